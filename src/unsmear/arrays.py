@@ -14,12 +14,28 @@ Selection: TypeAlias = slice | Mask | Indices
 
 # Numbers per temporary array: few enough to stay in cache, enough to hide Python's overhead.
 BLOCK_SIZE = 49_152
+# Rows that are binned, or read from tiles, at once.
+CHUNK_ROWS = 65_536
+
+
+def chunks(rows: int, size: int = CHUNK_ROWS) -> Iterator[slice]:
+    """Slices of the rows, so that temporaries never grow with their number."""
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def blocks(rows: int, numbers_per_row: int) -> Iterator[slice]:
     """Slices of the rows, so that memory never grows with rows times points."""
-    step = max(BLOCK_SIZE // max(numbers_per_row, 1), 16)
-    return (slice(start, start + step) for start in range(0, rows, step))
+    return chunks(rows, max(BLOCK_SIZE // max(numbers_per_row, 1), 16))
+
+
+def thinning(rows: int, share: float) -> Selection:
+    """A fixed random sample of about this share of the rows, spread evenly through them."""
+    if share >= 1:
+        return slice(None)
+    count = int(np.ceil(share * rows))
+    return ((np.arange(count) + np.random.default_rng(0).random(count)) * (rows / max(count, 1))).astype(
+        np.intp
+    )
 
 
 @cache

@@ -13,7 +13,7 @@ import attrs
 import numpy as np
 
 from unsmear.arrays import Array, Indices
-from unsmear.data.cells import Cells, by_freedom, find_cells, moved
+from unsmear.data.cells import Cells, Layout, by_freedom, moved
 from unsmear.data.observations import Observations
 from unsmear.interfaces.error_model import Freedom
 
@@ -62,7 +62,7 @@ class Binner:
         return merged
 
     def _gather(self, rows: Observations, freedom: Freedom, earlier: Moments | None) -> Moments:
-        cells = find_cells(rows, freedom, self.width, self.lowest)
+        cells = Layout(freedom, self.width, self.lowest).cells(rows)
         weights = None if rows.weights.min() == rows.weights.max() == 1 else rows.weights
         total = np.bincount(cells.number, weights).astype(np.float64)
         mean, covariance = _moments(cells, weights, total, earlier)

@@ -28,6 +28,14 @@ class Cells:
     def __len__(self) -> int:
         return self.member.size
 
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and highest coordinates, with shape (coordinate, cell)."""
+        low, high = (np.full((len(self.coordinates), len(self)), start) for start in (np.inf, -np.inf))
+        for axis, values in enumerate(self.coordinates.values()):
+            np.minimum.at(low[axis], self.number, values)
+            np.maximum.at(high[axis], self.number, values)
+        return low, high
+
 
 def by_freedom(rows: Observations) -> dict[Freedom, Indices | slice]:
     """The rows of each degree of freedom that occurs. Each has its own coordinates, so they are kept apart."""
@@ -40,34 +48,43 @@ def by_freedom(rows: Observations) -> dict[Freedom, Indices | slice]:
     return {level: where for level in Freedom if (where := np.flatnonzero(freedom == level)).size}
 
 
-def find_cells(rows: Observations, freedom: Freedom, width: float, lowest: Mapping[str, float]) -> Cells:
+@attrs.frozen
+class Layout:
     """Cells about `width` resolutions wide, counted from the `lowest` values so that units never matter."""
-    error, coordinates = rows.error, coordinates_of(rows, freedom)
-    keys = [values for name, values in error.varying.items() if name not in coordinates]
-    step: Array | float = width * LOG_STEP
-    if freedom == Freedom.PARAMETERS:
-        # With its count held fixed, a row's rate moves with its exposure, by more resolutions if the count is large.
-        step = step / _power_of_two(np.maximum(np.abs(rows.centre) / rows.resolution, 1))
-    logs = {name: log for name, log in coordinates.items() if name in error.varying}
-    classes = {
-        name: _steps(log, step, EDGE_OFFSET - np.log(lowest[name]) / step) for name, log in logs.items()
-    }
-    keys += classes.values()
-    if freedom != Freedom.ALL:
-        return Cells(*_number([*keys, rows.x]), coordinates)
-    if not isinstance(error, AdditiveError):
-        unit = _power_of_two(rows.resolution * 0.7)
-        return Cells(
-            *_number([*keys, np.log2(unit), _steps(coordinates["centre"], width * unit, 0)]), coordinates
-        )
 
-    group, member = _number(keys) if keys else (0, np.zeros(1, dtype=np.intp))
-    typical = {name: lowest[name] * np.exp(step * key[member]) for name, key in classes.items()}
-    extent = width * np.broadcast_to(error.take(member).with_parameters(typical).spread(), member.shape)
-    # The lowest x only sets the phase. Subtracting it would lose digits if it were a far outlier.
-    phase = np.mod(EDGE_OFFSET - lowest["x"] / extent, 1.0)
-    place = _steps(rows.x, extent[group], phase[group])
-    return Cells(*_number([group, place] if isinstance(group, np.ndarray) else [place]), coordinates)
+    freedom: Freedom
+    width: float
+    lowest: Mapping[str, float]
+
+    def cells(self, rows: Observations) -> Cells:
+        """The cells of rows that have this freedom."""
+        error, coordinates = rows.error, coordinates_of(rows, self.freedom)
+        keys = [values for name, values in error.varying.items() if name not in coordinates]
+        step: Array | float = self.width * LOG_STEP
+        if self.freedom == Freedom.PARAMETERS:
+            # With its count held fixed, a row's rate moves with its exposure, by more resolutions if the count is large.
+            step = step / _power_of_two(np.maximum(np.abs(rows.centre) / rows.resolution, 1))
+        classes = {
+            name: _steps(log, step, EDGE_OFFSET - np.log(self.lowest[name]) / step)
+            for name, log in coordinates.items()
+            if name in error.varying
+        }
+        keys += classes.values()
+        if self.freedom != Freedom.ALL:
+            return Cells(*_number([*keys, rows.x]), coordinates)
+        if not isinstance(error, AdditiveError):
+            unit = _power_of_two(rows.resolution * 0.7)
+            place = _steps(coordinates["centre"], self.width * unit, 0)
+            return Cells(*_number([*keys, np.log2(unit), place]), coordinates)
+
+        group, member = _number(keys) if keys else (0, np.zeros(1, dtype=np.intp))
+        typical = {name: self.lowest[name] * np.exp(step * key[member]) for name, key in classes.items()}
+        spread = error.take(member).with_parameters(typical).spread()
+        extent = self.width * np.broadcast_to(spread, member.shape)
+        # The lowest x only sets the phase. Subtracting it would lose digits if it were a far outlier.
+        phase = np.mod(EDGE_OFFSET - self.lowest["x"] / extent, 1.0)
+        place = _steps(rows.x, extent[group], phase[group])
+        return Cells(*_number([group, place] if isinstance(group, np.ndarray) else [place]), coordinates)
 
 
 def coordinates_of(rows: Observations, freedom: Freedom) -> dict[str, Array]:

@@ -53,6 +53,11 @@ class Observations:
         """The width of each row's likelihood."""
         return np.broadcast_to(self.error.resolution(self.x), self.x.shape)
 
+    @property
+    def is_kinked(self) -> bool:
+        """Whether the likelihoods have corners or jumps."""
+        return self.error.take(slice(1)).kinks(self.x[:1]).size > 0
+
     def take(self, rows: Selection) -> Self:
         """Some of the rows."""
         return type(self)(self.x[rows], self.error.take(rows), self.weights[rows])

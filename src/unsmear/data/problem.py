@@ -7,12 +7,12 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from unsmear.arrays import Array
+from unsmear.arrays import CHUNK_ROWS, Array, thinning
 from unsmear.data.binning import Binner, as_bins
 from unsmear.data.checking import NOTHING_LEFT
 from unsmear.data.extent import Extent
 from unsmear.data.observations import Observations
-from unsmear.data.sources import CHUNK_ROWS, Combine, Filter, Stream, reduce_rows
+from unsmear.data.sources import Combine, Filter, Stream, reduce_rows
 from unsmear.exceptions import InputError
 
 T = TypeVar("T")
@@ -120,6 +120,4 @@ def _counts(edges: Array, rows: Observations) -> Array:
 
 
 def _thinned(share: float, rows: Observations) -> Observations:
-    if share >= 1:
-        return rows
-    return rows.take(np.random.default_rng(0).integers(len(rows), size=int(np.ceil(share * len(rows)))))
+    return rows.take(thinning(len(rows), share))

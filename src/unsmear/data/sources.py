@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import attrs
 from numpy.typing import ArrayLike
 
-from unsmear.arrays import Array, Mask
+from unsmear.arrays import Array, Mask, chunks
 from unsmear.data.checking import CheckedInput, NanPolicy, check_input, check_lengths
 from unsmear.data.columns import Labels, as_numbers, labels_of, shared_labels
 from unsmear.data.lazy import LazyColumn, as_lazy
@@ -19,8 +19,6 @@ T = TypeVar("T")
 Combine: TypeAlias = Callable[[list[T]], T]
 Filter: TypeAlias = Callable[[Observations], Mask]
 
-# Rows handled at once: few enough that their temporaries stay in cache.
-CHUNK_ROWS = 131_072
 COMBINED_AT_ONCE = 16
 
 
@@ -37,9 +35,7 @@ def reduce_rows(
     rows: Observations, function: Callable[[Observations], T], combine: Combine[T], chunk: int
 ) -> T | None:
     """`function` of rows in memory, a chunk at a time."""
-    return fold(
-        (function(rows.take(slice(start, start + chunk))) for start in range(0, len(rows), chunk)), combine
-    )
+    return fold((function(rows.take(part)) for part in chunks(len(rows), chunk)), combine)
 
 
 @attrs.frozen(eq=False)

@@ -18,6 +18,17 @@ def _floats(values: ArrayLike) -> Array:
     return np.asarray(values, dtype=np.float64)
 
 
+def share_of_mass(share: Array, tilt: Array) -> Array:
+    """The share of a piece's mass that lies in this share of its width."""
+    return share * (1 - tilt * (1 - share))
+
+
+def share_of_width(share: Array, tilt: Array) -> Array:
+    """The inverse of `share_of_mass`, in the form that is stable as the tilt vanishes."""
+    half_flat = (1 - tilt) / 2
+    return np.asarray(share / (half_flat + np.sqrt(np.abs(half_flat**2 + tilt * share)) + 1e-300))
+
+
 @attrs.frozen(eq=False, repr=False)
 class Distribution:
     """Atoms and a piecewise-linear density, with exact `cdf`, `pdf`, `quantile` and moments.
@@ -93,6 +104,11 @@ class Distribution:
         return self.upper - self.lower
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest value."""
+        return float(self.lower[0]), float(self.upper[-1])
+
+    @property
     def is_atom(self) -> Mask:
         """Which pieces are atoms."""
         return np.equal(self.lower, self.upper)
@@ -110,7 +126,7 @@ class Distribution:
         """P(hidden value <= theta)."""
         t = _floats(theta)
         piece, share = self._locate(t)
-        within = self.mass[piece] * share * (1 - self.tilt[piece] * (1 - share))
+        within = self.mass[piece] * share_of_mass(share, self.tilt[piece])
         cumulative = np.concatenate([[0], np.cumsum(self.mass)])
         below = np.minimum(cumulative[piece] + within, cumulative[piece + 1]) / cumulative[-1]
         return np.where(np.isnan(t), np.nan, below)
@@ -123,10 +139,7 @@ class Distribution:
         cumulative = np.concatenate([[0], np.cumsum(self.mass)])
         piece = np.where(p < 1, np.minimum(np.searchsorted(cumulative[1:], p), len(self) - 1), len(self) - 1)
         q = np.where(p < 1, np.clip((p - cumulative[piece]) / self.mass[piece], 0, 1), 1)
-        # The root of tilt * s**2 + (1 - tilt) * s = q, in the form that is stable as the tilt vanishes.
-        flat = 1 - self.tilt[piece]
-        root = flat + np.sqrt(np.maximum(flat**2 + 4 * self.tilt[piece] * q, 0))
-        share = 2 * q / np.where(q > 0, root, 1)
+        share = share_of_width(q, self.tilt[piece])
         return _floats(np.minimum(self.lower[piece] + share * self.width[piece], self.upper[piece]))
 
     def expect(self, function: Callable[[Array], Array]) -> float:

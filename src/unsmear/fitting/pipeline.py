@@ -23,8 +23,7 @@ from unsmear.fitting.islands import estimate_by_islands
 from unsmear.fitting.marginal_check import marginal_check
 from unsmear.fitting.precision_check import dependence_on_precision
 from unsmear.fitting.tabulation import check_grid, default_grid, tabulate
-from unsmear.inference.marginal import log_likelihood_of
-from unsmear.inference.tiles import TILED_ROWS
+from unsmear.inference.marginal import SUMMED_ROWS, log_likelihood_of
 from unsmear.interfaces.error_model import ErrorModel
 from unsmear.interfaces.estimator import Estimate, MixingEstimator
 from unsmear.registry.catalogue import name_of, settings_of
@@ -125,7 +124,7 @@ class Request:
             if note := dependence_on_precision(estimate.distribution, self.problem.bins):
                 estimate = attrs.evolve(estimate, notes=(*estimate.notes, note))
             log_likelihood = self.problem.reduce(
-                partial(log_likelihood_of, estimate.distribution), math.fsum, TILED_ROWS
+                partial(log_likelihood_of, estimate.distribution), math.fsum, SUMMED_ROWS
             )
         return Run(estimator, estimate, log_likelihood, time.perf_counter() - start, bootstrap)
 

@@ -47,7 +47,7 @@ def _mattering(prior: Distribution, pieces: Indices, rows: Observations) -> Indi
 
 def cut_to_resolution(prior: Distribution, rows: Observations) -> Distribution:
     """The same prior with wide pieces cut up, since many narrow ones integrate faster than one rough one."""
-    step = 0.7 * float(rows.resolution.min())
+    step = 0.7 * float(rows.resolution.min(initial=np.inf))
     if prior.width.max() <= step:
         return prior
     wide = np.flatnonzero(prior.width > step)

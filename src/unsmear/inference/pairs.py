@@ -8,6 +8,7 @@ import numpy as np
 
 from unsmear.arrays import Array, Mask, gauss_rule
 from unsmear.data.observations import Observations
+from unsmear.distributions.distribution import share_of_width
 
 NODES = 5
 # Steps away from the likelihood's highest point in a piece, in units of its local scale. They resolve
@@ -55,7 +56,7 @@ class Pairs:
         mesh = self._mesh()
         _, height, _ = self._integrand(mesh)
         weight = np.tensordot(gauss_rule(NODES)[1], height, 1) * np.diff(mesh, axis=0)
-        step, level = find_level(weight, np.cumsum(weight, axis=0), level)
+        step, level = find_level(weight, running_sum(weight), level)
         return np.take_along_axis(mesh, np.stack([step, step + 1]), axis=0), level
 
     def _mesh(self) -> Array:
@@ -89,13 +90,21 @@ class Pairs:
         return theta, np.exp(log - log_scale) * (1 + self.tilt * u), log_scale
 
 
+def running_sum(weight: Array) -> Array:
+    """`np.cumsum(weight, axis=0)`, which is several times slower for long rows."""
+    running = np.empty_like(weight)
+    running[0] = weight[0]
+    for entry in range(1, len(weight)):
+        np.add(running[entry - 1], weight[entry], out=running[entry])
+    return running
+
+
 def find_level(weight: Array, running: Array, level: Array | float) -> tuple[np.ndarray, Array]:
     """For each column, the entry in which the `running` sum passes `level` of the total, and how far in."""
     target = level * running[-1]
-    entry = np.minimum(np.count_nonzero(running < target, axis=0), len(weight) - 1)
-    column = np.arange(weight.shape[1])
-    own = weight[entry, column]
-    return entry, np.clip(1 - (running[entry, column] - target) / np.where(own > 0, own, 1), 0, 1)
+    entry = (running[:-1] < target).sum(axis=0, dtype=np.min_scalar_type(len(weight))).astype(np.intp)
+    flat = entry * weight.shape[1] + np.arange(weight.shape[1])
+    return entry, np.clip(1 - (running.take(flat) - target) / np.maximum(weight.take(flat), 1e-308), 0, 1)
 
 
 @cache
@@ -113,7 +122,7 @@ def _invert_polynomial(height: Array, level: Array) -> Array:
     integral = density / np.arange(1, NODES + 1)[:, None]
     # Start from the quantile of the straight line with the same mean.
     tilt = np.clip(3 * ((u * rule) @ height) / np.where(total > 0, total, 1), -0.999, 0.999)
-    s: Array = 2 * level / (1 - tilt + np.sqrt((1 - tilt) ** 2 + 4 * tilt * level))
+    s = share_of_width(level, tilt)
     for _ in range(NEWTON_STEPS):
         powers = np.vander(s, NODES, increasing=True).T
         excess, slope = (

@@ -8,14 +8,13 @@ import numpy as np
 import xarray as xr
 from scipy.special import ndtri
 
-from unsmear.arrays import Array, Mask
+from unsmear.arrays import Array, Mask, chunks
 from unsmear.data.checking import CheckedInput
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import Distribution
 from unsmear.exceptions import InputError, unknown_name
-from unsmear.inference.special_rows import summarise_any
-from unsmear.inference.summaries import Summariser
-from unsmear.inference.tiles import TILED_ROWS
+from unsmear.inference.special_rows import Summariser
+from unsmear.inference.summaries import Summaries
 from unsmear.interfaces.error_model import ErrorModel
 from unsmear.results import schema
 from unsmear.threads import one_blas_thread
@@ -39,8 +38,8 @@ class Query:
 
     prior: Distribution
     wanted: list[str]
-    level: float
-    null: float
+    level: float = 0.95
+    null: float = 0.0
     unseen: Array = attrs.field(factory=lambda: np.empty((2, 0)))
     """The lower and upper ends of the stretches that held no data, in order."""
     support: tuple[float, float] = EVERYWHERE
@@ -85,29 +84,31 @@ class Query:
 
     def answer(self, checked: CheckedInput) -> dict[str, np.ndarray]:
         """The wanted columns, and always `observed` and `extrapolated`."""
-        rows = checked.rows
+        rows, missing = checked.rows.simplified(), checked.missing
         columns: dict[str, np.ndarray] = {
             name: np.empty(len(rows), kind) for name, kind in self.types.items()
         }
-        for start in range(0, len(rows), TILED_ROWS):
-            chunk = slice(start, start + TILED_ROWS)
-            with one_blas_thread():
-                found = self._answer(rows.take(chunk), checked.missing[chunk])
-            for name, column in columns.items():
-                column[chunk] = found[name]
+        with one_blas_thread():
+            summarise = Summariser.ready_for(self._summaries(), rows, missing)
+            for chunk in chunks(len(rows)):
+                found = self._answer(summarise, rows.take(chunk), missing[chunk])
+                for name, column in columns.items():
+                    column[chunk] = found[name]
         return columns
 
-    def _answer(self, rows: Observations, missing: Mask) -> dict[str, np.ndarray]:
+    def _summaries(self) -> Summaries:
         levels = {"posterior_median": 0.5, "lower": (1 - self.level) / 2, "upper": (1 + self.level) / 2}
-        null = self.null if set(self.wanted) & set(ABOUT_NULL) else None
-        summariser = Summariser(
-            self.prior, {name: levels[name] for name in levels if name in self.wanted}, null
-        )
-        found, impossible = summarise_any(summariser, rows, missing)
+        quantiles = {name: level for name, level in levels.items() if name in self.wanted}
+        if set(self.wanted) & set(ABOUT_NULL):
+            return Summaries(self.prior.split(self.null), quantiles, self.null)
+        return Summaries(self.prior, quantiles, None)
+
+    def _answer(self, summarise: Summariser, rows: Observations, missing: Mask) -> dict[str, np.ndarray]:
+        found, impossible = summarise(rows, missing)
         extrapolated = impossible | (self._is_beyond(rows) & ~missing)
         if extrapolated.any():
             self._widen_pinned(found, rows, np.flatnonzero(extrapolated), impossible)
-        if null is not None:
+        if "above" in found:
             lfsr = np.minimum(np.minimum(found["below"], found["above"]) + found["at"], 1)
             found |= {"prob_above": found["above"], "lfdr": found["at"], "lfsr": lfsr}
         return {

@@ -1,47 +1,71 @@
 """Posteriors for the rows that integration cannot serve: missing, exact, silent and impossible ones."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
 
 from unsmear.arrays import Array, Mask
 from unsmear.data.observations import Observations
-from unsmear.inference.summaries import SIDES, Summariser
+from unsmear.inference.blocking import cut_to_resolution
+from unsmear.inference.summaries import SIDES, Summaries
+from unsmear.inference.tiles import Tabulated, sample_of
 from unsmear.interfaces.error_model import ErrorModel
 
 # An error within a few roundings of the value cannot be told from none.
 EXACT = 16 * np.finfo(np.float64).eps
 
 
-def summarise_any(summarise: Summariser, rows: Observations, missing: Mask) -> tuple[dict[str, Array], Mask]:
-    """Summaries of all rows, and which were impossible under the prior.
+@attrs.frozen(eq=False)
+class Summariser:
+    """Summaries of any rows. Ordinary ones are read from a table.
 
     A missing row gets NaN. A row with infinite error gets the prior. An exact row keeps its own value,
     and so does an impossible one, having nothing else to go on.
     """
-    centre, resolution = rows.centre, rows.resolution
-    silent = np.isinf(resolution) & ~missing
-    exact = (resolution <= EXACT * np.abs(centre)) & ~missing & ~silent
-    ordinary = ~(missing | silent | exact)
-    if ordinary.all():
-        found = summarise(rows.simplified())
-    else:
-        of_prior = summarise(Observations(np.array([summarise.prior.mean()]), _SaysNothing()))
-        found = {name: np.where(silent, value, np.nan) for name, value in of_prior.items()}
-        if ordinary.any():
-            for name, values in summarise(rows.take(ordinary).simplified()).items():
-                found[name][ordinary] = values
 
-    impossible = ordinary & np.isnan(found["mean"])
-    own = np.flatnonzero(exact | impossible)
-    for name in ("mean", *summarise.quantiles):
-        found[name][own] = centre[own]
-    found["sd"][own] = resolution[own]
-    if summarise.null is not None:
-        for name, sign in zip(SIDES, (-1, 0, 1), strict=True):
-            found[name][own] = np.sign(centre[own] - summarise.null) == sign
-    return found, impossible
+    summaries: Summaries
+    table: Tabulated
+
+    @classmethod
+    def ready_for(cls, summaries: Summaries, rows: Observations, missing: Mask) -> Self:
+        """To be handed these rows, a chunk at a time."""
+        picked = sample_of(len(rows))
+        sample = rows.take(picked)
+        ordinary, *_ = _kinds(sample, missing[picked])
+        sample = sample if ordinary.all() else sample.take(ordinary)
+        summaries = attrs.evolve(summaries, prior=cut_to_resolution(summaries.prior, sample))
+        return cls(summaries, Tabulated.of(summaries, sample, len(rows)))
+
+    def __call__(self, rows: Observations, missing: Mask) -> tuple[dict[str, Array], Mask]:
+        """The summaries by name, and which rows were impossible under the prior."""
+        summaries, (ordinary, exact, silent) = self.summaries, _kinds(rows, missing)
+        if ordinary.all():
+            values = self.table(rows)
+        else:
+            of_prior = summaries.directly(Observations(np.array([summaries.prior.mean()]), _SaysNothing()))
+            values = np.where(silent, of_prior, np.nan)
+            if ordinary.any():
+                values[:, ordinary] = self.table(rows.take(ordinary))
+        found = dict(zip(summaries.names, values, strict=True))
+        impossible = ordinary & np.isnan(found["mean"])
+        own = np.flatnonzero(exact | impossible)
+        centre = rows.take(own).centre
+        for name in ("mean", *summaries.quantiles):
+            found[name][own] = centre
+        found["sd"][own] = rows.take(own).resolution
+        if summaries.null is not None:
+            for name, sign in zip(SIDES, (-1, 0, 1), strict=True):
+                found[name][own] = np.sign(centre - summaries.null) == sign
+        return found, impossible
+
+
+def _kinds(rows: Observations, missing: Mask) -> tuple[Mask, Mask, Mask]:
+    """Which rows are ordinary, which are exact, and which say nothing."""
+    resolution = rows.resolution
+    silent = np.isinf(resolution) & ~missing
+    exact = (resolution <= EXACT * np.abs(rows.centre)) & ~missing & ~silent
+    return ~(missing | silent | exact), exact, silent
 
 
 @attrs.frozen(eq=False)

@@ -5,64 +5,81 @@ from functools import cached_property
 
 import attrs
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 
 from unsmear.arrays import Array, Indices, Mask
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import Distribution
-from unsmear.inference.blocking import cut_to_resolution, row_blocks
-from unsmear.inference.marginal import is_direct
-from unsmear.inference.pairs import find_level
-from unsmear.inference.tiles import for_each_row
-from unsmear.inference.weighing import LOG_FLOOR, Weighed, log_sum, pairs_of, weigh
+from unsmear.inference.blocking import row_blocks
+from unsmear.inference.marginal import is_worth_interpolating
+from unsmear.inference.pairs import find_level, running_sum
+from unsmear.inference.ranks import Ranks
+from unsmear.inference.tiles import RowFunction
+from unsmear.inference.weighing import LOG_FLOOR, Weighed, pairs_of, weigh
 
 # Interpolation error allowed: in posterior sds for moments and quantiles, relative for probabilities.
 MOMENT_TOLERANCE = 2e-5
 QUANTILE_TOLERANCE = 1e-3
 PROBABILITY_TOLERANCE = 1e-4
-# Finite, so that it can be interpolated, and exactly zero once exponentiated.
-LOG_ZERO = -800.0
-
+# Smaller probabilities come from the floor under the pieces' weights, and are zero.
+LEAST_PROBABILITY = 1e-300
 SIDES = ("below", "at", "above")
 
 
 @attrs.frozen(eq=False)
-class Summariser:
-    """Computes "mean", "sd", the named `quantiles` and, given a `null`, the chance of each of `SIDES`.
+class Summaries(RowFunction):
+    """The "mean", the "sd", the named `quantiles` and, given a `null`, the chance of each of `SIDES`.
 
-    A row that is impossible under the prior gets NaN.
-
-    A quantile has a kink in x wherever the prior's density jumps. Its rank under the prior has none,
-    so that is what is interpolated, as log odds.
+    A row that is impossible under the prior gets NaN. No piece of the prior may straddle the null.
     """
 
     prior: Distribution
     quantiles: Mapping[str, float]
     null: float | None
 
-    def __call__(self, rows: Observations) -> dict[str, Array]:
-        prior = cut_to_resolution(self.prior, rows)
-        own = attrs.evolve(self, prior=prior if self.null is None else prior.split(self.null))
-        # Interpolation could pick the wrong atom for a quantile, so atoms alone are always summed.
-        if is_direct(prior, rows) or (self.quantiles and prior.is_atom.all()):
-            values = own._directly(rows, to_interpolate=False)[0]
-        else:
-            values, interpolated = for_each_row(own._directly, rows)
-            for j in range(len(self.quantiles)):
-                values[2 + j, interpolated] = own._at_log_odds(values[len(self._names) + j, interpolated])
-        found = dict(zip(self._names, values, strict=False))
-        for name, column in found.items():
-            if name in SIDES:
-                np.exp(np.minimum(column, 0), out=column)
-            elif name == "sd":
-                np.maximum(column, 0, out=column)
-            else:
-                np.clip(column, prior.lower[0], prior.upper[-1], out=column)
-        return found
+    @property
+    def names(self) -> list[str]:
+        """The quantities, in order."""
+        return ["mean", "sd", *self.quantiles, *(() if self.null is None else SIDES)]
+
+    def directly(self, rows: Observations) -> Array:
+        values = np.empty((len(self.names), len(rows)))
+        for block, pieces in row_blocks(self.prior, rows, self._sides):
+            values[:, block] = self._block(rows.take(block), pieces, as_ranks=False)[0]
+        return self._in_range(values)
+
+    def can_interpolate(self, rows: Observations) -> bool:
+        # Interpolation could pick the wrong atom for a quantile.
+        return is_worth_interpolating(self.prior, rows) and not (self.quantiles and self.prior.is_atom.all())
+
+    def smoothly(self, rows: Observations) -> tuple[Array, Array]:
+        """With quantiles as their ranks under the prior, and probabilities in logs."""
+        values, allowed = np.empty((2, len(self.names), len(rows)))
+        for block, pieces in row_blocks(self.prior, rows, self._sides):
+            values[:, block], allowed[self._of_quantiles, block] = self._block(
+                rows.take(block), pieces, as_ranks=True
+            )
+        allowed[:2], allowed[self._of_sides] = MOMENT_TOLERANCE * values[1], PROBABILITY_TOLERANCE
+        values[self._of_sides] = np.log(np.maximum(values[self._of_sides], LEAST_PROBABILITY / 10))
+        return values, allowed
+
+    def restored(self, smooth: Array) -> Array:
+        for log_odds in smooth[self._of_quantiles]:
+            log_odds[:] = self._ranks.at(log_odds)
+        np.exp(smooth[self._of_sides], out=smooth[self._of_sides])
+        return self._in_range(smooth)
 
     @property
-    def _names(self) -> list[str]:
-        return ["mean", "sd", *self.quantiles, *(() if self.null is None else SIDES)]
+    def _of_quantiles(self) -> slice:
+        return slice(2, 2 + len(self.quantiles))
+
+    @property
+    def _of_sides(self) -> slice:
+        return slice(2 + len(self.quantiles), None)
+
+    @cached_property
+    def _ranks(self) -> Ranks:
+        return Ranks(self.prior)
 
     @cached_property
     def _sides(self) -> list[Mask]:
@@ -79,82 +96,50 @@ class Summariser:
         below, _, above = self._sides
         return np.asarray((below & (np.cumsum(below) > below.sum() - 2)) | (above & (np.cumsum(above) <= 2)))
 
-    def _directly(self, rows: Observations, to_interpolate: bool = True) -> tuple[Array, Array]:
-        """The named values and then any quantiles' log odds, with the error allowed in each."""
-        values = np.empty((len(self._names) + to_interpolate * len(self.quantiles), len(rows)))
-        allowed = np.empty_like(values) if to_interpolate else np.empty(0)
-        for block, pieces in row_blocks(self.prior, rows, self._sides):
-            values[:, block], tolerances = self._block(rows.take(block), pieces, to_interpolate)
-            if to_interpolate:
-                allowed[:, block] = np.broadcast_arrays(*tolerances)
-        return values, allowed
+    def _in_range(self, values: Array) -> Array:
+        for name, column in zip(self.names, values, strict=True):
+            if name in SIDES:
+                column *= column >= LEAST_PROBABILITY
+            ends = (0, 1) if name in SIDES else (0, np.inf) if name == "sd" else self.prior.ends
+            column.clip(*ends, out=column)
+        return values
 
-    def _block(
-        self, rows: Observations, pieces: Indices, to_interpolate: bool
-    ) -> tuple[Array, list[Array | float]]:
+    def _block(self, rows: Observations, pieces: Indices, as_ranks: bool) -> tuple[Array, Array]:
+        """The values and, for quantiles that come `as_ranks`, the error allowed in each."""
         prior = self.prior.take(pieces)
         weighed = weigh(prior, rows, moments=True, exact_at=self._near_null[pieces])
         top = weighed.log_weight.max(axis=0)
-        possible = np.isfinite(top)
-        top[~possible] = 0
-        weight = np.exp(np.maximum(weighed.log_weight - top, LOG_FLOOR))
-        total = weight.sum(axis=0)
-        weight /= total
+        impossible = ~np.isfinite(top)
+        top[impossible] = 0
+        weight = weighed.log_weight - top
+        np.exp(np.maximum(weight, LOG_FLOOR, out=weight), out=weight)
+        weight *= 1 / weight.sum(axis=0)
+        mean, sd = _moments(prior, rows, weighed, weight)
+        found, running = [mean, sd], running_sum(weight) if self.quantiles else weight
+        allowed = np.empty((len(self.quantiles), len(rows)))
+        for j, level in enumerate(self.quantiles.values()):
+            piece, quantile, within = _quantile(prior, rows, weighed, weight, running, level)
+            if as_ranks:
+                quantile, slope, density = self._ranks.log_odds(pieces[piece], quantile, within)
+                by_level = _normal_height(level) * prior.mass[piece] / weight[piece, np.arange(len(rows))]
+                mass_per_sd = np.where(prior.is_atom[piece], by_level, np.minimum(by_level, sd * density))
+                # Less what rounding costs, which rules out an empty valley between two humps.
+                allowed[j] = QUANTILE_TOLERANCE * mass_per_sd * slope - 1e-13
+            found.append(quantile)
+        values = np.array([*found, *(side[pieces] @ weight for side in self._sides)])
+        values[:, impossible] = np.nan
+        return values, allowed
 
-        origin = np.clip(rows.centre, prior.lower[0], prior.upper[-1])
-        offset = weighed.mean - origin
-        shift = np.einsum("kr,kr->r", weight, offset)
-        offset -= shift
-        offset *= offset
-        offset += weighed.variance
-        sd = np.sqrt(np.einsum("kr,kr->r", weight, offset))
-        found = [origin + shift, sd]
-        allowed: list[Array | float] = [MOMENT_TOLERANCE * sd] * 2 + [np.inf] * len(self.quantiles)
-        allowed += [PROBABILITY_TOLERANCE] * len(self._sides)
 
-        log_odds, running = [], np.cumsum(weight, axis=0) if self.quantiles else weight
-        for level in self.quantiles.values():
-            piece, within = find_level(weight, running, level)
-            found.append(_quantile(prior, rows, weighed, piece, within))
-            if to_interpolate:
-                per_mass = weight[piece, np.arange(len(rows))] / prior.mass[piece]
-                odds, tolerance = self._log_odds(
-                    pieces[piece], found[-1], within, sd, _normal_height(level) / per_mass
-                )
-                log_odds.append(odds)
-                allowed.append(tolerance)
-        for side in self._sides:
-            found.append(
-                np.maximum(log_sum(weighed.log_weight[side[pieces]]) - top - np.log(total), LOG_ZERO)
-            )
-        return np.where(possible, [*found, *log_odds], np.nan), allowed
-
-    def _log_odds(
-        self, piece: Indices, quantile: Array, within: Array, sd: Array, mass_per_sd: Array
-    ) -> tuple[Array, Array]:
-        """The prior's log odds of lying below each quantile, and the error allowed in them."""
-        prior, is_atom = self.prior, self.prior.is_atom[piece]
-        mass, tilt, width = prior.mass[piece], prior.tilt[piece], np.where(is_atom, 1, prior.width[piece])
-        s = np.clip((quantile - prior.lower[piece]) / width, 0, 1)
-        share = np.where(is_atom, within, s * (1 - tilt * (1 - s)))
-        below = np.r_[0, np.cumsum(prior.mass)][piece] + mass * share + 1e-300
-        above = np.r_[np.cumsum(prior.mass[::-1])[::-1], 0][piece + 1] + mass * (1 - share) + 1e-300
-        mass_per_sd = np.minimum(
-            mass_per_sd, np.where(is_atom, np.inf, sd / width * mass * (1 + tilt * (2 * s - 1)))
-        )
-        # Less what rounding costs, which rules out an empty valley between two humps.
-        return np.log(below) - np.log(above), QUANTILE_TOLERANCE * mass_per_sd * (
-            1 / below + 1 / above
-        ) - 1e-13
-
-    def _at_log_odds(self, log_odds: Array) -> Array:
-        """Each tail is counted from its own end, where its small probabilities keep their digits."""
-        prior, is_low = self.prior, log_odds <= 0
-        mirrored = Distribution(-prior.upper[::-1], -prior.lower[::-1], prior.mass[::-1], -prior.tilt[::-1])
-        quantile = np.empty_like(log_odds)
-        quantile[is_low] = prior.quantile(expit(log_odds[is_low]))
-        quantile[~is_low] = -mirrored.quantile(expit(-log_odds[~is_low]))
-        return quantile
+def _moments(prior: Distribution, rows: Observations, weighed: Weighed, weight: Array) -> tuple[Array, Array]:
+    """The mean and sd, measured from near each row so that nothing cancels."""
+    origin = np.clip(rows.centre, *prior.ends)
+    offset = weighed.mean - origin
+    shift = np.einsum("kr,kr->r", weight, offset)
+    offset -= shift
+    offset *= offset
+    offset += weighed.variance
+    return origin + shift, np.sqrt(np.einsum("kr,kr->r", weight, offset))
 
 
 def _normal_height(level: float) -> float:
@@ -163,12 +148,12 @@ def _normal_height(level: float) -> float:
 
 
 def _quantile(
-    prior: Distribution, rows: Observations, weighed: Weighed, piece: Indices, within: Array
-) -> Array:
+    prior: Distribution, rows: Observations, weighed: Weighed, weight: Array, running: Array, level: float
+) -> tuple[Indices, Array, Array]:
+    """The piece that holds each row's quantile, the quantile, and the share of the piece's weight below it."""
+    piece, within = find_level(weight, running, level)
     quantile: Array = prior.lower[piece]
-    row = np.flatnonzero(~prior.is_atom[piece])
-    if row.size:
-        quantile[row] = pairs_of(prior, piece[row], rows.take(row)).quantile(
-            within[row], weighed.rough[piece[row], row]
-        )
-    return quantile
+    if not prior.is_atom.all() and (row := np.flatnonzero(~prior.is_atom[piece])).size:
+        pairs = pairs_of(prior, piece[row], rows.take(row))
+        quantile[row] = pairs.quantile(within[row], weighed.rough[piece[row], row])
+    return piece, quantile, within

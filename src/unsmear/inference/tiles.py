@@ -1,116 +1,189 @@
-"""A costly smooth function of a row, for very many rows.
+"""A costly function of a row, tabulated once and then read for very many rows.
 
-Where rows are crowded, the function is computed at a tile's Chebyshev nodes and interpolated. The
-highest coefficients estimate the error. A tile that misses its tolerance is divided, and rows in
-sparse places are computed directly, so the tolerance holds without assumptions about the function.
+Rows that are exactly alike share one value. Where others are crowded, the function is computed at a tile's
+Chebyshev nodes and interpolated. The highest coefficients estimate the error. A tile that misses its tolerance
+is divided, and rows on no tile are computed directly, so the tolerance needs no assumption about the function.
 """
 
-from collections.abc import Callable
-from functools import cache
-from typing import TypeAlias
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Self
 
+import attrs
 import numpy as np
-from numpy.polynomial.chebyshev import chebpts2, chebvander
 
-from unsmear.arrays import Array, Indices, Mask, blocks
-from unsmear.data.cells import Cells, by_freedom, find_cells, moved
+from unsmear.arrays import Array, Indices, Mask, Selection, thinning
+from unsmear.data.cells import Layout, by_freedom, coordinates_of, moved
 from unsmear.data.extent import Extent
 from unsmear.data.observations import Observations
+from unsmear.inference import chebyshev
 from unsmear.interfaces.error_model import Freedom
-
-RowFunction: TypeAlias = Callable[[Observations], tuple[Array, Array]]
-"""Gives values of shape (quantity, row), and the error allowed in each."""
 
 # Tile widths to try in turn, in resolutions.
 WIDTHS = (1.0, 1 / 3, 1 / 9, 1 / 27)
-NODES = 7
 # A tile is tried only if it has this many rows per node, so that failures cannot cost much.
 ROWS_PER_NODE = 2
 FEWEST_ROWS = 256
-# Rows tiled at once: enough that the nodes cost little, and few enough to keep memory constant.
-TILED_ROWS = 1 << 20
+MOST_TILES = 50_000
+# Tiles are placed by at least this many of the rows, and at least this share of them.
+SAMPLE_ROWS, SAMPLE_SHARE = 131_072, 1 / 8
+# A tile spans its sampled rows, and is read out to this many times as far from its middle.
+REACH = 1.02
 
 
-def for_each_row(function: RowFunction, rows: Observations) -> tuple[Array, Mask]:
-    """The values of `function` at all the rows, with shape (quantity, row), and which rows were interpolated."""
-    interpolated = np.zeros(len(rows), dtype=bool)
-    if len(rows) < FEWEST_ROWS:
-        return function(rows)[0], interpolated
-    values = np.empty((len(function(rows.take(slice(1)))[0]), len(rows)))
-    lowest = Extent.of(rows).lowest
-    direct = [np.arange(0)]
-    for freedom, where in by_freedom(rows).items():
-        pending = np.arange(len(rows))[where]
-        for width in WIDTHS:
-            subset = rows if pending.size == len(rows) else rows.take(pending)
-            cells = find_cells(subset, freedom, width, lowest)
+class RowFunction(ABC):
+    """Quantities that depend on one row each. Arrays have the shape (quantity, row)."""
+
+    @abstractmethod
+    def directly(self, rows: Observations) -> Array:
+        """The values."""
+
+    @abstractmethod
+    def can_interpolate(self, rows: Observations) -> bool:
+        """Whether `smoothly` is valid and worth while."""
+
+    @abstractmethod
+    def smoothly(self, rows: Observations) -> tuple[Array, Array]:
+        """The values in a form that is smooth in the row, and the error allowed in each."""
+
+    def restored(self, smooth: Array) -> Array:
+        """The values, from their smooth form. It may be overwritten."""
+        return smooth
+
+
+def sample_of(rows: int) -> Selection:
+    """Enough of the rows to place tiles by."""
+    return thinning(rows, max(SAMPLE_ROWS / max(rows, 1), SAMPLE_SHARE))
+
+
+@attrs.frozen(eq=False)
+class _Tiles:
+    """The cells of one layout in which the function is known. Arrays run over the tiles last."""
+
+    layout: Layout
+    members: Observations
+    """One row of each tile."""
+    low: Array
+    half: Array
+    """The lowest of each coordinate, and half its range."""
+    coefficients: Array
+    """With shape (tile, quantity, term). Where there are no coordinates, the one term is the value."""
+
+    def read(self, function: RowFunction, rows: Observations) -> tuple[Indices, Array]:
+        """The rows that lie on a tile, and their values."""
+        count = len(self.members)
+        cells = self.layout.cells(Observations.concatenate([self.members, rows]))
+        tile_of_cell = np.full(len(cells), count)
+        tile_of_cell[cells.number[:count]] = np.arange(count)
+        tile = tile_of_cell[cells.number[count:]]
+        if not cells.coordinates:
+            served = np.flatnonzero(tile < count)
+            return served, self.coefficients[:, :, 0].T.take(tile[served], axis=1)
+        # A tile of no extent holds only rows that are equal in that coordinate.
+        u = np.stack([values[count:] for values in cells.coordinates.values()])
+        u -= self.low.take(tile, axis=1, mode="clip")
+        u *= (1 / np.maximum(self.half, 1e-150)).take(tile, axis=1, mode="clip")
+        u -= 1
+        tile[(np.abs(u) > REACH).any(axis=0)] = count
+        served = np.argsort(tile.astype(np.min_scalar_type(count)), kind="stable")
+        served = served[: np.count_nonzero(tile < count)]
+        smooth = chebyshev.evaluate(self.coefficients, tile[served], u.take(served, axis=1))
+        return served, function.restored(smooth)
+
+
+@attrs.frozen(eq=False)
+class Tabulated:
+    """A function, with tiles for each degree of freedom from the widest to the narrowest."""
+
+    function: RowFunction
+    tiles: dict[Freedom, list[_Tiles]]
+
+    @classmethod
+    def of(cls, function: RowFunction, sample: Observations, total: int) -> Self:
+        """Ready for `total` rows that are like the `sample`."""
+        if len(sample) < FEWEST_ROWS:
+            return cls(function, {})
+        tiles: dict[Freedom, list[_Tiles]] = {}
+        for freedom, where in by_freedom(sample).items():
             if freedom == Freedom.NONE:
-                values[:, pending] = function(subset.take(cells.member))[0][:, cells.number]
-                break
-            crowded, settled = _interpolate(function, subset, freedom, cells, values, pending)
-            interpolated[pending] = settled[cells.number]
-            direct.append(pending[~crowded[cells.number]])
-            if (pending := pending[(crowded & ~settled)[cells.number]]).size == 0:
-                break
-        else:
-            direct.append(pending)
-    if (rest := np.concatenate(direct)).size:
-        values[:, rest] = function(rows.take(rest))[0]
-    return values, interpolated
+                tiles[freedom] = list(_ties(function, sample.take(where)))
+            elif function.can_interpolate(sample):
+                tiles[freedom] = list(
+                    _interpolants(function, sample.take(where), freedom, len(sample) / total)
+                )
+        return cls(function, {freedom: found for freedom, found in tiles.items() if found})
+
+    def __call__(self, rows: Observations) -> Array:
+        """The function's values, with shape (quantity, row)."""
+        if not self.tiles:
+            return self.function.directly(rows)
+        places, values, left = [], [], []
+        for freedom, where in by_freedom(rows).items():
+            pending = np.arange(len(rows))[where]
+            for tiles in self.tiles.get(freedom, []):
+                served, found = tiles.read(
+                    self.function, rows if pending.size == len(rows) else rows.take(pending)
+                )
+                places.append(pending[served])
+                values.append(found)
+                pending = np.delete(pending, served)
+            left.append(pending)
+        if (rest := np.concatenate(left)).size:
+            places.append(rest)
+            values.append(self.function.directly(rows.take(rest)))
+        # Gathering is several times quicker than scattering.
+        origin = np.empty(len(rows), dtype=np.intp)
+        origin[np.concatenate(places)] = np.arange(len(rows))
+        return np.concatenate(values, axis=1).take(origin, axis=1)
 
 
-def _interpolate(
-    function: RowFunction, rows: Observations, freedom: Freedom, cells: Cells, out: Array, place: Indices
-) -> tuple[Mask, Mask]:
-    """Fill `out[:, place]` where interpolation is accurate. Says which tiles were tried, and passed."""
-    nodes, to_coefficients, error_weight = _chebyshev(len(cells.coordinates))
-    count = np.bincount(cells.number)
-    crowded = count >= ROWS_PER_NODE * nodes.shape[1]
-    settled = np.zeros_like(crowded)
-    tiles = np.flatnonzero(crowded)
-    if tiles.size == 0:
-        return crowded, settled
+def _crowded(count: Indices, fewest: float) -> Indices:
+    """The cells with enough rows, or else the fullest of them."""
+    cells = np.flatnonzero(count >= fewest)
+    return cells[np.argsort(-count[cells], kind="stable")[:MOST_TILES]]
 
-    order = np.argsort(cells.number.astype(np.min_scalar_type(len(cells))), kind="stable")
-    start = np.cumsum(count) - count
-    position = np.stack([values[order] for values in cells.coordinates.values()])
-    low = np.minimum.reduceat(position, start, axis=1)[:, tiles]
-    half = (np.maximum.reduceat(position, start, axis=1)[:, tiles] - low) / 2
-    member = np.stack([values[cells.member[tiles]] for values in cells.coordinates.values()])
-    offsets = ((low - member)[:, :, None] + half[:, :, None] * (1 + nodes[:, None])).reshape(len(nodes), -1)
-    tile_of_node = np.repeat(tiles, nodes.shape[1])
-    at_nodes = moved(rows.take(cells.member[tile_of_node]), freedom, offsets)
-    exact, allowed = (part.reshape(-1, tiles.size, nodes.shape[1]) for part in function(at_nodes))
 
+def _ties(function: RowFunction, rows: Observations) -> Iterator[_Tiles]:
+    layout = Layout(Freedom.NONE, 0.0, {})
+    cells = layout.cells(rows)
+    if members := rows.take(cells.member[_crowded(np.bincount(cells.number), 2)]):
+        nowhere = np.empty((0, len(members)))
+        yield _Tiles(layout, members, nowhere, nowhere, function.directly(members).T[:, :, None])
+
+
+def _interpolants(
+    function: RowFunction, rows: Observations, freedom: Freedom, share: float
+) -> Iterator[_Tiles]:
+    """Tiles that meet the tolerance, for rows that are a `share` of all."""
+    lowest = Extent.of(rows).lowest
+    for width in WIDTHS:
+        layout = Layout(freedom, width, lowest)
+        cells = layout.cells(rows)
+        nodes = chebyshev.NODES ** len(cells.coordinates)
+        tried = _crowded(np.bincount(cells.number), ROWS_PER_NODE * max(nodes * share, chebyshev.NODES))
+        if tried.size == 0:
+            return
+        low, high = (ends[:, tried] for ends in cells.bounds())
+        members, half = rows.take(cells.member[tried]), (high - low) / 2
+        coefficients, passed = _fit(function, members, freedom, low, half)
+        if passed.any():
+            yield _Tiles(layout, members.take(passed), low[:, passed], half[:, passed], coefficients[passed])
+        if passed.all():
+            return
+        rows = rows.take(np.isin(cells.number, tried[~passed]))
+
+
+def _fit(
+    function: RowFunction, members: Observations, freedom: Freedom, low: Array, half: Array
+) -> tuple[Array, Mask]:
+    """Each tile's coefficients, and whether they meet the tolerance."""
+    nodes, to_coefficients, error_weight = chebyshev.rule(len(low))
+    start = low - np.stack(list(coordinates_of(members, freedom).values()))
+    offsets = (start[:, :, None] + half[:, :, None] * (1 + nodes[:, None])).reshape(len(nodes), -1)
+    at_nodes = moved(members.take(np.arange(len(members)).repeat(nodes.shape[1])), freedom, offsets)
+    exact, allowed = (part.reshape(-1, len(members), nodes.shape[1]) for part in function.smoothly(at_nodes))
     with np.errstate(invalid="ignore"):
         coefficients = (exact - exact[:, :, :1]) @ to_coefficients
-        error = np.abs(coefficients) @ error_weight
-    settled[tiles] = np.all(error <= allowed.min(axis=2), axis=0)
-    for j in np.flatnonzero(settled[tiles]):
-        span = slice(start[tiles[j]], start[tiles[j]] + count[tiles[j]])
-        u = (position[:, span] - low[:, j, None]) / np.where(half[:, j], half[:, j], 1)[:, None] - 1
-        out[:, place[order[span]]] = exact[:, j, :1] + _evaluate(coefficients[:, j], u)
-    return crowded, settled
-
-
-def _evaluate(coefficients: Array, u: Array) -> Array:
-    """Tensor Chebyshev series, one for each quantity, at the points `u` of shape (dimension, point)."""
-    values = np.empty((len(coefficients), u.shape[1]))
-    for block in blocks(u.shape[1], NODES):
-        series = coefficients.reshape(-1, NODES) @ chebvander(u[-1, block], NODES - 1).T
-        for coordinate in u[-2::-1, block]:
-            basis = chebvander(coordinate, NODES - 1).T
-            series = np.einsum("qkp,kp->qp", series.reshape(-1, *basis.shape), basis)
-        values[:, block] = series
-    return values
-
-
-@cache
-def _chebyshev(dimensions: int) -> tuple[Array, Array, Array]:
-    """Tensor nodes, the matrix from values there to coefficients, and each one's part in the error."""
-    points = chebpts2(NODES)
-    degree = np.indices((NODES,) * dimensions).reshape(dimensions, -1)
-    vandermonde = chebvander(points, NODES - 1)[degree[:, :, None], degree[:, None, :]].prod(axis=0)
-    # The highest term alone vanishes for a feature of the opposite symmetry, so the next counts too.
-    error_weight = np.r_[np.zeros(NODES - 2), 0.1, 1][degree.max(axis=0)]
-    return points[degree], np.linalg.inv(vandermonde).T, error_weight
+        passed = np.all(np.abs(coefficients) @ error_weight <= allowed.min(axis=2), axis=0)
+        coefficients[:, :, 0] += exact[:, :, 0]
+    return coefficients.transpose(1, 0, 2), np.asarray(passed)

@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 import attrs
 import numpy as np
 
+from unsmear.data.checking import CheckedInput
 from unsmear.data.observations import Observations
 from unsmear.inference.marginal import log_marginal
-from unsmear.inference.special_rows import summarise_any
-from unsmear.inference.summaries import Summariser
+from unsmear.inference.query import Query
 from unsmear.interfaces.metric import Metric, Trial
 
 # From each marginal. The distance is then good to about 1%.
@@ -43,9 +43,10 @@ class Regret(Metric):
     needs: ClassVar[frozenset[str]] = frozenset({"truth", "rows"})
 
     def score(self, trial: Trial) -> float:
-        rows, none_missing = trial.rows, np.zeros(len(trial.rows), dtype=bool)
+        rows = trial.rows
+        checked = CheckedInput(rows, np.zeros(len(rows), dtype=bool), None)
         fitted, oracle = (
-            summarise_any(Summariser(law, {}, None), rows, none_missing)[0]["mean"]
+            Query(law, ["posterior_mean"]).answer(checked)["posterior_mean"]
             for law in (trial.estimate, trial.truth)
         )
         return float(np.average((fitted - oracle) ** 2, weights=rows.weights))
