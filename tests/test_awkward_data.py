@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import special, stats
 from support.registered import ESTIMATORS, for_estimators
 
 import unsmear
@@ -280,3 +280,25 @@ def test_any_mixture_of_these_ends_in_a_proper_result_or_a_refusal(name):
         assert np.all((rows.lower <= rows.upper) & (rows.posterior_sd >= 0))
 
     check()
+
+
+@additive
+def test_errors_whose_means_differ_between_rows(name):
+    scale = np.random.default_rng(1).uniform(0.5, 1.5, 3000)
+    x = np.resize(THETA, scale.size) + np.random.default_rng(2).normal(0, scale)
+    biased = fit(name, x + 100 * scale, unsmear.Scipy(stats.norm(100, 1), scale=scale))
+    assert biased.log_likelihood == pytest.approx(float(fit(name, x, Normal(scale)).log_likelihood), abs=1.5)
+
+
+@additive
+def test_a_vague_majority(name):
+    rng = np.random.default_rng(3)
+    error = Normal(np.where(rng.random(5000) < 0.1, 0.3, 30))
+    law = fit(name, error.simulate(rng.normal(size=5000), rng), error).unsmear.distribution
+    assert_allclose(law.quantile([0.05, 0.95]), [-1.645, 1.645], atol=0.3)
+
+
+@additive
+def test_one_wild_value_in_a_sample_of_noise(name):
+    error = unsmear.NoiseSample(np.r_[999, NOISE[1:500]])
+    assert fit(name, X, error).unsmear.distribution.quantile(0.5) == pytest.approx(0, abs=0.35)

@@ -15,7 +15,7 @@ Selection: TypeAlias = slice | Mask | Indices
 # Numbers per temporary array: few enough to stay in cache, enough to hide Python's overhead.
 BLOCK_SIZE = 49_152
 # Rows that are binned, or read from tiles, at once.
-CHUNK_ROWS = 65_536
+CHUNK_ROWS = 131_072
 
 
 def chunks(rows: int, size: int = CHUNK_ROWS) -> Iterator[slice]:
@@ -33,9 +33,9 @@ def thinning(rows: int, share: float) -> Selection:
     if share >= 1:
         return slice(None)
     count = int(np.ceil(share * rows))
-    return ((np.arange(count) + np.random.default_rng(0).random(count)) * (rows / max(count, 1))).astype(
-        np.intp
-    )
+    # One row from each of `count` runs, so that none is taken twice.
+    starts = np.arange(count + 1) * rows // max(count, 1)
+    return starts[:-1] + (np.diff(starts) * np.random.default_rng(0).random(count)).astype(np.intp)
 
 
 @cache

@@ -164,3 +164,45 @@ def test_eight_schools_agree_with_the_normal_hierarchical_model(reference):
     rows = unsmear.posterior(auto(x, unsmear.Normal(sd)), x, unsmear.Normal(sd))
     np.testing.assert_allclose(rows.posterior_mean, expected, atol=1)
     assert np.all((rows.posterior_sd > 0.3 * sd) & (rows.posterior_sd < 0.8 * sd))
+
+
+def relative_error(fit, law):
+    theta = law.ppf(np.linspace(0.1, 0.9, 500))
+    return np.abs(fit.unsmear.distribution.pdf(theta) / law.pdf(theta) - 1).max()
+
+
+@pytest.mark.parametrize(
+    ("law", "error"),
+    [(stats.norm(), unsmear.Scipy(stats.lognorm(2))), (stats.t(2), unsmear.Uniform(sd=1))],
+    ids=["errors", "truth"],
+)
+def test_long_tails_under_a_kinked_error_leave_the_centre_smooth(law, error):
+    assert relative_error(auto(seen(law, error, 100_000), error), law) < 0.06
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        unsmear.Laplace(2),
+        unsmear.Normal(0.01),
+        unsmear.Normal(0.5),
+        unsmear.Normal(np.linspace(0.2, 3, 100_000)),
+        unsmear.StudentT(sd=1, df=3),
+        unsmear.Gamma(sd=2, shape=1),
+    ],
+    ids=lambda error: error.name,
+)
+def test_rounded_rows_give_a_smooth_density(error):
+    law = stats.norm(0.3, 3)
+    x = np.round(seen(law, error, 100_000))
+    x[:50] = x.mean()  # as if they had been filled in
+    assert relative_error(auto(x, error), law) < 0.03
+
+
+@pytest.mark.parametrize("step", [0.013, 0.07, 0.2, 1])
+@pytest.mark.parametrize("error", [unsmear.Laplace(1), unsmear.Normal(1)], ids=lambda error: error.name)
+def test_a_hundred_million_rounded_observations(error, step):
+    law, knots, x = stats.gumbel_r(4, 1.1), np.linspace(-1, 25, 1301), np.arange(-12, 32, step)
+    offset = x - knots[:, None]
+    chance = law.pdf(knots) @ (error.cdf(offset + step / 2) - error.cdf(offset - step / 2))
+    assert relative_error(auto(x, error, weights=1e8 * chance / chance.sum()), law) < 0.02

@@ -142,7 +142,7 @@ def _binned_limit(window: Window) -> float:
 
 
 def _transform(problem: unsmear.Problem, window: Window, limit: float) -> Transform:
-    if max(problem.extent.rows, problem.extent.n) <= FEW_ROWS:
+    if problem.extent.size <= FEW_ROWS:
         return Transform.of(problem.rows, window, limit)
     halvings = max(np.ceil(np.log2(limit / _binned_limit(window)) - 1e-6), 0)
     return Transform.of(problem.binned(BIN_WIDTH / 2**halvings), window, limit)

@@ -75,11 +75,12 @@ def test_the_covariance_agrees_with_simulation(error, regularisation):
     "error", [unsmear.Normal(0.01), unsmear.Normal([0.05, 2]), Uniform(sd=0.4), Gamma(shape=2, scale=0.7)]
 )
 def test_the_exact_rule_matches_adaptive_quadrature(error):
+    mode = error.mode()
     errors = ErrorClasses.of(unsmear.Observations(np.zeros(2), error))
 
     def chance(lag):
         def from_point(u):
-            return np.mean(error.cdf(np.array(lag + 1 - u)) - error.cdf(np.array(lag - u)))
+            return np.mean(error.cdf(mode + lag + 1 - u) - error.cdf(mode + lag - u))
 
         return integrate.quad(from_point, 0, 1, points=[0.03, 0.3, 0.7, 0.97])[0]
 

@@ -34,5 +34,5 @@ def reconstruct(
     cells.check(MOST_DENSE_CELLS, "for a truncated inverse")
     errors = ErrorClasses.of(unsmear.Observations(np.zeros(1), error))
     chances = crossing_chances(errors, cells.width, range(1 - cells.count, cells.count), rule)
-    shares = np.diff(marginal_cdf(cells.edges))
+    shares = np.diff(marginal_cdf(cells.edges + error.mode()))
     return cells.edges, TruncatedInverse.of(chances, regularisation).apply(shares) / cells.width

@@ -4,11 +4,10 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array
+from unsmear.toolkit import EDGE_OFFSET, Array
 from unsmear.toolkit.linear import ErrorClasses, SignedDensity, Window, frequency_limits
 from unsmear_haar.cells import Cells
 from unsmear_haar.inverses import DampedInverse, TruncatedInverse
-from unsmear_haar.rounding import Rounding
 from unsmear_haar.system import crossing_chances
 
 # Cells per wave at the highest frequency looked at. Steps this fine add little to the squared error.
@@ -19,10 +18,8 @@ MOST_CHOSEN_CELLS, FEWEST_PER_WAVE = 6000, 4
 PADDING = 1.3
 # In resolutions.
 SHORTEST_RING = 10
-# In cells from the median. Rounded data would otherwise sit on an edge, and change cell with the units.
-EDGE_OFFSET = 0.381966
-# Enough rows to show that the data are rounded.
-ROWS_INSPECTED = 2000
+# In scales. Finer rounding does no harm.
+FINEST_ROUNDING = 1e-4
 
 
 @attrs.frozen(eq=False)
@@ -59,10 +56,9 @@ class Solver:
 
     def truncated(self, cells: Cells, cutoff: float) -> Solution:
         """On the given cells, dropping singular values under `cutoff` of the largest."""
-        shift = self._shift(cells)
-        lags = range(shift + 1 - cells.count, shift + cells.count)
+        lags = range(1 - cells.count, cells.count)
         inverse = TruncatedInverse.of(crossing_chances(self.errors, cells.width, lags, self.rule), cutoff)
-        return Solution(cells, inverse, self._shares(cells.moved(shift, cells.count)), self.problem.bins.n)
+        return Solution(cells, inverse, self._shares(cells), self.problem.bins.n)
 
     def damped(self, cells: Cells, limit: float = np.inf) -> Solution:
         """On the given cells, damping as the data call for at frequencies up to `limit`."""
@@ -71,34 +67,36 @@ class Solver:
         # A ring too short to hold the error itself would misstate it.
         for_error = min(SHORTEST_RING * self.window.resolution / cells.width, SHORTEST_RING * cells.count)
         size = 2 * next_fast_len(int(max(PADDING * cells.count, for_error) / 2) + 4)
-        shift, n = self._shift(cells), self.problem.bins.n
-        before = (size - cells.count) // 2
-        shares = self._shares(cells.moved(shift - before, size))
-        chances = crossing_chances(
-            self.errors, cells.width, range(shift - size // 2, shift + size // 2), self.rule
-        )
+        n, before = self.problem.bins.n, (size - cells.count) // 2
+        shares = self._shares(cells.moved(-before, size))
+        chances = crossing_chances(self.errors, cells.width, range(-size // 2, size // 2), self.rule)
         inside = slice(before, before + cells.count)
         return Solution(cells, DampedInverse.of(chances, shares, n, cells.width, limit, inside), shares, n)
 
     def at_chosen_level(self, origin: float | None) -> Solution:
         """Refine the cells until the signal has died out at frequencies well below theirs."""
         window = self.window
-        rounding = Rounding.of(self.problem.some_rows(ROWS_INSPECTED).x, window) if origin is None else None
         narrowest = (window.upper - window.lower) / MOST_CHOSEN_CELLS
         narrowest = max(narrowest, 4 * float(np.spacing(max(abs(window.lower), abs(window.upper)))))
         for limit in frequency_limits(window, self.errors, np.inf, 2 * np.pi / (FEWEST_PER_WAVE * narrowest)):
             width = max(2 * np.pi / (CELLS_PER_WAVE * limit), narrowest)
-            cells = cells_over(window, origin, width) if rounding is None else rounding.cells(window, width)
+            cells = self._cells_in_step(width) if origin is None else cells_over(window, origin, width)
             solution = self.damped(cells, limit)
             if isinstance(solution.inverse, DampedInverse) and solution.inverse.spectrum.ends_before(limit):
                 break
         return solution
 
-    def _shift(self, cells: Cells) -> int:
-        """How many cells a typical error carries a value. The data are counted that far along."""
-        mode, spread = np.broadcast_arrays(self.errors.error.mode(), self.errors.error.spread())
-        typical = np.abs(np.log(spread / self.window.resolution)).argmin()
-        return round(float(mode.flat[typical]) / cells.width)
+    def _cells_in_step(self, width: float) -> Cells:
+        """Cells about `width` wide. Under rounding, each holds whole steps or has a value at its middle.
+
+        Otherwise some would hold more of the possible values than others, and that beat passes for signal.
+        """
+        rounding = self.problem.rounding
+        if rounding is None or rounding.step < FINEST_ROUNDING * self.window.scale:
+            return cells_over(self.window, None, width)
+        ratio = width / rounding.step
+        width = rounding.step * round(ratio) if ratio >= 1 else rounding.step / round(1 / ratio)
+        return cells_over(self.window, rounding.value - min(width, rounding.step) / 2, width)
 
     def _shares(self, cells: Cells) -> Array:
         counts = self.problem.counts(cells.edges)

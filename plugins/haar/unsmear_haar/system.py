@@ -2,6 +2,7 @@
 
 For cells of width h that lie d apart, and an error with cdf F, it is the mean of F over [d h, (d + 1) h]
 less its mean over the cell before. The paper's matrix B is six times this, by Simpson's rule.
+Rows and errors are both measured from the error's mode.
 """
 
 import numpy as np
@@ -30,16 +31,11 @@ def crossing_chances(errors: ErrorClasses, width: float, lags: range, rule: str)
 def _mean_cdf(errors: ErrorClasses, edges: Array) -> Array:
     """The mean of the errors' average cdf between each pair of edges."""
     width, classes = edges[1] - edges[0], errors.weight.shape
-    mode, spread = (
-        np.broadcast_to(errors.error.mode(), classes),
-        np.broadcast_to(errors.error.spread(), classes),
-    )
+    spread = np.broadcast_to(errors.error.spread(), classes)
     narrow = np.flatnonzero(spread < width)
     narrow = narrow[:: narrow.size // MOST_PEAKS + 1]
-    cuts = np.r_[
-        (mode[narrow] + spread[narrow] * CUTS[:, None]).ravel(),
-        -errors.error.kinks(np.zeros(classes)).ravel(),
-    ]
+    kinks = -errors.error.kinks(np.zeros(classes)) - errors.error.mode()
+    cuts = np.r_[(spread[narrow] * CUTS[:, None]).ravel(), kinks.ravel()]
     mesh = np.union1d(edges, np.clip(cuts, edges[0], edges[-1]))
     u, weight = gauss_rule(NODES)
     stretch = np.diff(mesh)

@@ -56,3 +56,11 @@ def test_prostate_agrees_with_ashr(reference):
     fit = unsmear.fit(z, Normal(1), unsmear.estimator("unimodal", mode=0, null_atom=True))
     assert fit.unimodal_null_mass == pytest.approx(0.889, abs=0.02)
     assert (unsmear.posterior(fit, z, Normal(1)).lfsr < 0.1).sum() == pytest.approx(23, abs=4)
+
+
+def test_wide_tails_leave_the_centre_its_detail():
+    rng = np.random.default_rng(0)
+    x = rng.normal(0, np.where(rng.random(300_000) < 0.9, np.sqrt(2), 1000))
+    fit = unsmear.fit(x, unsmear.Normal(1), unsmear.estimator("unimodal", mode=0, null_atom=True))
+    assert np.diff(fit.unsmear.distribution.cdf([-2, 2])) == pytest.approx(0.9 * 0.9545, abs=0.03)
+    assert fit.unimodal_null_mass < 0.3

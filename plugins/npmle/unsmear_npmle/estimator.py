@@ -57,11 +57,10 @@ class Npmle(unsmear.MixingEstimator):
 
 
 def _rows_to_fit(problem: unsmear.Problem) -> unsmear.Observations:
-    rows = problem.bins
-    size = max(problem.extent.rows, problem.extent.n)  # so that weights and repeated rows are treated alike
+    rows, size = problem.bins, problem.extent.size
     if not rows.error.varying and "counts" in rows.error.traits:
         return rows
-    if rows.error.kinks(rows.x).size == 0:
+    if not rows.is_kinked:
         return problem.rows if size <= FEW_ROWS else problem.bins
     width = KINKED_BIN_WIDTH["unequal" if rows.error.varying else "equal"]
     return problem.rows if size <= FEW_KINKED_ROWS else problem.binned(width)

@@ -47,15 +47,15 @@ class Objective:
     """The stretch, as points close enough to show every feature of the likelihoods."""
     resolution: Array
     """The scale of those features at each point of the grid."""
-
-    @property
-    def smooth(self) -> bool:
-        """Whether the likelihoods are free of kinks."""
-        return self.rows.error.kinks(self.rows.x).size == 0
+    smooth: bool
+    """Whether the likelihoods are free of kinks."""
 
     def likelihood(self, theta: Array) -> Array:
         """L, with shape (point, row)."""
-        return scaled_likelihood(self.rows.log_likelihood(theta), self.log_peak)
+        matrix = np.empty((theta.size, len(self.rows)))
+        for block in blocks(theta.size, len(self.rows)):
+            scaled_likelihood(self.rows.log_likelihood(theta[block]), self.log_peak, out=matrix[block])
+        return matrix
 
     def marginal(self, atoms: Atoms) -> Array:
         """f, for each row."""

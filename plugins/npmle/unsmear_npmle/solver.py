@@ -4,7 +4,7 @@ Ordinary data fit in one stretch. Very precise rows can need thousands of atoms,
 time grow with the number of stretches and not with its square.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Mask, resolving_grid
+from unsmear.toolkit import EDGE_OFFSET, Array, Indices, resolving_grid
 from unsmear_npmle.objective import Atoms, Objective
 from unsmear_npmle.sliding import simplify
 from unsmear_npmle.stretch import Stretch
@@ -82,9 +82,8 @@ def _whole_line(rows: unsmear.Observations, support: tuple[float, float]) -> Obj
     resolution = np.maximum(
         POINTS_PER_RESOLUTION * np.minimum(spacing[1:], spacing[:-1]), rows.resolution.min()
     )
-    return Objective(
-        rows, log_peak, np.zeros(len(rows)), rows.n, grid, np.minimum(resolution, rows.resolution.max())
-    )
+    resolution = np.minimum(resolution, rows.resolution.max())
+    return Objective(rows, log_peak, np.zeros(len(rows)), rows.n, grid, resolution, not rows.is_kinked)
 
 
 def _first_atoms(whole: Objective) -> Atoms:
@@ -95,15 +94,15 @@ def _first_atoms(whole: Objective) -> Atoms:
         [[0], np.cumsum(np.diff(grid) / np.minimum(whole.resolution[1:], whole.resolution[:-1]))]
     )
     _, member, pool = np.unique(
-        np.interp(centre, grid, position + 0.382) // 1, return_index=True, return_inverse=True
+        np.interp(centre, grid, position + EDGE_OFFSET) // 1, return_index=True, return_inverse=True
     )
     weight = np.bincount(pool, rows.weights)
     location = centre[member] + np.bincount(pool, rows.weights * (centre - centre[member][pool])) / weight
-    pooled = Atoms(location, weight / whole.n)
+    pooled = Atoms(np.clip(location, grid[0], grid[-1]), weight / whole.n)
     if whole.smooth:
         return pooled
     # A one-sided error can make a row impossible from its pool's mean, so such a row starts with its own atom.
-    starved = whole.marginal(pooled) < 1e-6 / whole.n
+    starved = _marginal(whole, pooled) < 1e-6 / whole.n
     return Atoms(np.r_[location, centre[starved]], np.r_[pooled.mass, rows.weights[starved] / whole.n]).tidy()
 
 
@@ -117,10 +116,8 @@ def _sweep(
     if whole.grid.size <= STRETCH_POINTS:
         atoms, outcome = visit(whole, atoms)
         return atoms, [outcome]
-    marginal = whole.marginal(atoms)
-    outcomes = []
-    for seam in range(-STRETCH_POINTS // 2 * shifted, whole.grid.size - 1, STRETCH_POINTS):
-        part, seen = _restrict(whole, slice(max(seam, 0), seam + STRETCH_POINTS + 1))
+    marginal, outcomes = _marginal(whole, atoms), []
+    for part, seen in _stretches(whole, shifted):
         inside = (atoms.location >= part.grid[0]) & (atoms.location <= part.grid[-1])
         own, rest = atoms.take(inside), atoms.take(~inside)
         part = attrs.evolve(part, background=np.maximum(marginal[seen] - part.marginal(own), 0))
@@ -131,13 +128,23 @@ def _sweep(
     return atoms.tidy(), outcomes
 
 
-def _restrict(whole: Objective, span: slice) -> tuple[Objective, Mask]:
-    """The objective over part of the grid, and which rows can see that part."""
-    rows, grid = whole.rows, whole.grid[span]
-    seen = (
-        rows.error.log_likelihood(rows.x, np.clip(rows.centre, grid[0], grid[-1])) - whole.log_peak > UNSEEN
-    )
-    background = whole.background[seen]
-    return Objective(
-        rows.take(seen), whole.log_peak[seen], background, whole.n, grid, whole.resolution[span]
-    ), seen
+def _marginal(whole: Objective, atoms: Atoms) -> Array:
+    """f, with each atom shown only to the rows that can see its stretch."""
+    marginal, start = np.zeros(len(whole.rows)), 0
+    for part, seen in _stretches(whole, shifted=False):
+        stop = int(np.searchsorted(atoms.location, part.grid[-1], side="right"))
+        marginal[seen] += part.marginal(atoms.take(slice(start, stop)))
+        start = stop
+    return marginal
+
+
+def _stretches(whole: Objective, shifted: bool) -> Iterator[tuple[Objective, Indices]]:
+    """The objective over each part of the grid, and the rows that can see that part."""
+    rows, centre = whole.rows, whole.rows.centre
+    for seam in range(-STRETCH_POINTS // 2 * shifted, max(whole.grid.size - 1, 1), STRETCH_POINTS):
+        span = slice(max(seam, 0), seam + STRETCH_POINTS + 1)
+        grid = whole.grid[span]
+        nearest = rows.error.log_likelihood(rows.x, np.clip(centre, grid[0], grid[-1]))
+        seen = np.flatnonzero(nearest - whole.log_peak > UNSEEN)
+        own = rows.take(seen), whole.log_peak[seen], whole.background[seen]
+        yield Objective(*own, whole.n, grid, whole.resolution[span], whole.smooth), seen

@@ -76,8 +76,7 @@ class Unimodal(unsmear.MixingEstimator):
 
 def _edges(rows: unsmear.Observations, support: tuple[float, float], mode: float | None) -> Array:
     """Where uniforms may end. They must reach past the outermost rows to cover them."""
-    grid = resolving_grid(rows, support, EDGES_PER_RESOLUTION)
-    grid = grid[np.unique(np.linspace(0, grid.size - 1, MOST_EDGES).round().astype(int))]
+    grid = resolving_grid(rows, support, EDGES_PER_RESOLUTION, MOST_EDGES)
     steps = np.array([0.25, 0.5, 1, 2, 3])
     below = grid[0] - steps * rows.resolution[rows.centre.argmin()]
     above = grid[-1] + steps * rows.resolution[rows.centre.argmax()]

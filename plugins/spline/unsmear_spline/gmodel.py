@@ -8,15 +8,15 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 import unsmear
-from unsmear.toolkit import Array, interval_log_likelihood, scaled_likelihood
+from unsmear.toolkit import COVERAGE, Array, interval_log_likelihood, scaled_likelihood
 
 MOST_POINTS = 5000
 MOST_BINS = 10_000
 MOST_DEGREES = 50
 MOST_STEPS = 500
+HALVINGS = 60
 # In log-likelihood: Newton's method stops when it predicts no more gain than this.
 TOLERANCE = 1e-9
-COVERAGE = 0.95
 
 
 def _as_points(values: Iterable[float] | None) -> tuple[float, ...] | None:
@@ -112,25 +112,27 @@ def _natural_splines(u: Array, degrees: int) -> Array:
 def _maximise(Q: Array, P: Array, counts: Array, c0: float) -> tuple[Array, Array, bool]:
     """alpha, its covariance, and whether Newton's method converged. P is the likelihood matrix."""
 
-    def objective(alpha: Array) -> float:
-        return float(counts @ np.log(softmax(Q @ alpha) @ P + 1e-300) - c0 * np.linalg.norm(alpha))
-
-    def derivatives(alpha: Array) -> tuple[Array, Array, Array]:
-        """The log-likelihood's gradient, the information in the rows' scores, and minus its Hessian."""
+    def evaluate(alpha: Array) -> tuple[Array, Array, Array, float]:
+        """alpha, the masses, the rows' marginals and the objective."""
         g = softmax(Q @ alpha)
-        marginal, centred = g @ P + 1e-300, Q - g @ Q
+        marginal = g @ P + 1e-300
+        return alpha, g, marginal, float(counts @ np.log(marginal) - c0 * np.sqrt(alpha @ alpha))
+
+    def derivatives(g: Array, marginal: Array) -> tuple[Array, Array, Array]:
+        """The log-likelihood's gradient, the information in the rows' scores, and minus its Hessian."""
+        centred = Q - g @ Q
         scores = (centred.T * g) @ P / marginal
         information = (scores * counts) @ scores.T
         excess = g * (P @ (counts / marginal) - counts.sum())
         return scores @ counts, information, information - (centred.T * excess) @ centred
 
     size = Q.shape[1]
-    gradient, information, _ = derivatives(np.zeros(size))
+    gradient, information, _ = derivatives(*evaluate(np.zeros(size))[1:3])
     if np.linalg.norm(gradient) <= c0:  # the penalty has a corner at zero, and it holds
         return np.zeros(size), np.zeros((size, size)), True
-    alpha = 1e-3 * gradient / np.linalg.norm(gradient)
+    alpha, g, marginal, value = evaluate(1e-3 * gradient / np.linalg.norm(gradient))
     for _ in range(MOST_STEPS):
-        gradient, information, curvature = derivatives(alpha)
+        gradient, information, curvature = derivatives(g, marginal)
         length = np.linalg.norm(alpha)
         gradient = gradient - c0 * alpha / length
         bend = c0 / length * (np.eye(size) - np.outer(alpha, alpha) / length**2)
@@ -138,8 +140,8 @@ def _maximise(Q: Array, P: Array, counts: Array, c0: float) -> tuple[Array, Arra
         step = vectors @ (gradient @ vectors / np.maximum(np.abs(values), 1e-14 * np.abs(values).max()))
         if converged := gradient @ step <= TOLERANCE + 1e-15 * counts.sum():
             break
-        now = objective(alpha)
-        alpha = next((alpha + step / 2**k for k in range(60) if objective(alpha + step / 2**k) >= now), alpha)
+        trials = (evaluate(alpha + step / 2**k) for k in range(HALVINGS))
+        alpha, g, marginal, value = next((t for t in trials if t[-1] >= value), (alpha, g, marginal, value))
     bread: Array = np.linalg.pinv(information + bend).astype(np.float64)
     return alpha, np.asarray(bread @ information @ bread, dtype=np.float64), bool(converged)
 
@@ -170,6 +172,4 @@ def _bands(
         half = (margin(jacobian) / (upper - lower))[cell] * ((theta >= lower[0]) & (theta <= upper[-1]))
         return distribution.pdf(theta) - half, distribution.pdf(theta) + half
 
-    return unsmear.Bands(
-        kind="delta method", coverage=COVERAGE, cdf=cdf, density=density if is_density else None
-    )
+    return unsmear.Bands(kind="delta method", cdf=cdf, density=density if is_density else None)

@@ -83,7 +83,7 @@ class Layout:
         extent = self.width * np.broadcast_to(spread, member.shape)
         # The lowest x only sets the phase. Subtracting it would lose digits if it were a far outlier.
         phase = np.mod(EDGE_OFFSET - self.lowest["x"] / extent, 1.0)
-        place = _steps(rows.x, extent[group], phase[group])
+        place = _steps(coordinates["x"], extent[group], phase[group])
         return Cells(*_number([group, place] if isinstance(group, np.ndarray) else [place]), coordinates)
 
 
@@ -95,7 +95,11 @@ def coordinates_of(rows: Observations, freedom: Freedom) -> dict[str, Array]:
     }
     if freedom != Freedom.ALL:
         return logs
-    return {"x": rows.x, **logs} if isinstance(error, AdditiveError) else {"centre": rows.centre, **logs}
+    if not isinstance(error, AdditiveError):
+        return {"centre": rows.centre, **logs}
+    # Where the error has a mean of its own, a change of scale also moves the row.
+    mode = error.known_mode()
+    return {"x": rows.x - mode if mode.ndim else rows.x, **logs}
 
 
 def moved(rows: Observations, freedom: Freedom, offsets: Array) -> Observations:
@@ -105,11 +109,11 @@ def moved(rows: Observations, freedom: Freedom, offsets: Array) -> Observations:
         name: values * np.exp(offset[name]) for name, values in rows.error.varying.items() if name in offset
     }
     error = rows.error.with_parameters(parameters)
-    x = (
-        error.observation(rows.centre + offset["centre"])
-        if "centre" in offset
-        else rows.x + offset.get("x", 0.0)
-    )
+    if "centre" in offset:
+        return Observations(error.observation(rows.centre + offset["centre"]), error, rows.weights)
+    x = rows.x + offset.get("x", 0.0)
+    if isinstance(error, AdditiveError) and isinstance(rows.error, AdditiveError):
+        x += error.known_mode() - rows.error.known_mode()
     return Observations(x, error, rows.weights)
 
 

@@ -3,6 +3,7 @@
 import attrs
 import numpy as np
 
+from unsmear.arrays import Array
 from unsmear.data.observations import Observations
 
 
@@ -14,6 +15,19 @@ class Extent:
     n: float
     lowest: dict[str, float]
     highest: dict[str, float]
+
+    @property
+    def size(self) -> float:
+        """The number of observations, whether they come as repeated rows, as counts or with scaled weights."""
+        return max(self.rows, self.n)
+
+    @property
+    def constants(self) -> dict[str, Array]:
+        """The parameters that are given for each row, but repeat one value."""
+        names = self.lowest.keys() - {"x", "centre"}
+        return {
+            name: np.array(self.lowest[name]) for name in names if self.lowest[name] == self.highest[name]
+        }
 
     @classmethod
     def of(cls, rows: Observations) -> "Extent":

@@ -62,18 +62,17 @@ class Observations:
         """Some of the rows."""
         return type(self)(self.x[rows], self.error.take(rows), self.weights[rows])
 
-    def simplified(self) -> Self:
-        """The same rows, with a scalar for each parameter that repeats one value. Scalars are much quicker."""
-        same = {
-            name: np.array(v[0])
-            for name, v in self.error.varying.items()
-            if v[0] == v[-1] and v.min() == v.max()
-        }
-        return type(self)(self.x, self.error.with_parameters(same), self.weights)
-
     def with_weights(self, weights: Array) -> Self:
         """The same rows with other weights. Rows of weight zero are left out."""
         return type(self)(self.x, self.error, weights).take(weights > 0)
+
+    def counts(self, edges: Array) -> Array:
+        """The weight of the rows with `edges[j] <= centre < edges[j + 1]`."""
+        if self.weights.min() == self.weights.max():
+            # Sorting is vectorised, and so several times quicker than a search for each row.
+            return np.asarray(np.diff(np.searchsorted(np.sort(self.centre), edges)) * self.weights[0])
+        cell = np.searchsorted(edges, self.centre, side="right")
+        return np.bincount(cell, self.weights, minlength=len(edges) + 1)[1:-1].astype(np.float64)
 
     def log_likelihood(self, theta: Array) -> Array:
         """The matrix log p(x[i] | theta[j]), with shape `(points, rows)`."""

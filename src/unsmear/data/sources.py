@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 import attrs
+import numpy as np
 from numpy.typing import ArrayLike
 
 from unsmear.arrays import Array, Mask, chunks
@@ -31,11 +32,28 @@ def fold(results: Iterable[T | None], combine: Combine[T]) -> T | None:
     return combine(held) if len(held) > 1 else next(iter(held), None)
 
 
-def reduce_rows(
-    rows: Observations, function: Callable[[Observations], T], combine: Combine[T], chunk: int
-) -> T | None:
-    """`function` of rows in memory, a chunk at a time."""
-    return fold((function(rows.take(part)) for part in chunks(len(rows), chunk)), combine)
+@attrs.frozen(eq=False)
+class InMemory:
+    """Rows that are at hand. It answers the same calls as a `Stream`."""
+
+    rows: Observations
+
+    @property
+    def error(self) -> ErrorModel:
+        """The error model."""
+        return self.rows.error
+
+    def reduce(self, function: Callable[[Observations], T], combine: Combine[T], chunk: int) -> T | None:
+        """`function` of the rows, a chunk at a time."""
+        return fold((function(self.rows.take(part)) for part in chunks(len(self.rows), chunk)), combine)
+
+    def where(self, belongs: Filter) -> "InMemory":
+        """Some of the rows."""
+        return InMemory(self.rows.take(belongs(self.rows)))
+
+    def with_fixed(self, values: dict[str, Array]) -> "InMemory":
+        """The same rows, given that these parameters have turned out to hold one value each."""
+        return InMemory(attrs.evolve(self.rows, error=self.error.with_parameters(values)))
 
 
 @attrs.frozen(eq=False)
@@ -75,7 +93,7 @@ class Parts:
             raise error.moved_by(start) from None
         for belongs in self.filters:
             rows = rows.take(belongs(rows))
-        return reduce_rows(rows, function, combine, chunk)
+        return InMemory(rows).reduce(function, combine, chunk)
 
 
 @attrs.frozen(eq=False)
@@ -110,6 +128,12 @@ class Stream:
         template = error.with_parameters({name: as_numbers(name, 1) for name in error.varying})
         return cls(next(iter(lazy.values())), columns, Parts(template, fixed, nan_policy), labels)
 
+    @property
+    def error(self) -> ErrorModel:
+        """The error model, with an empty column for each parameter that varies."""
+        template, fixed = self.parts.error, self.parts.fixed
+        return template.with_parameters({name: fixed.get(name, np.empty(0)) for name in template.parameters})
+
     def reduce(self, function: Callable[[Observations], T], combine: Combine[T], chunk: int) -> T | None:
         """`function` of all the informative rows."""
         return fold(
@@ -131,6 +155,11 @@ class Stream:
     def with_fixed(self, values: dict[str, Array]) -> "Stream":
         """The same rows, given that these columns have turned out to hold one value each."""
         return attrs.evolve(self, parts=attrs.evolve(self.parts, fixed=self.parts.fixed | values))
+
+
+def as_source(rows: Observations | InMemory | Stream) -> InMemory | Stream:
+    """Something that can be passed over."""
+    return InMemory(rows) if isinstance(rows, Observations) else rows
 
 
 def _missing(parts: Parts, start: int, columns: dict[str, Any]) -> int:

@@ -113,6 +113,10 @@ class Distribution:
         """Which pieces are atoms."""
         return np.equal(self.lower, self.upper)
 
+    def lies_within(self, interval: tuple[float, float]) -> bool:
+        """Whether all the mass does."""
+        return interval[0] <= self.ends[0] and self.ends[1] <= interval[1]
+
     def pdf(self, theta: ArrayLike) -> Array:
         """The density of the continuous part."""
         t = _floats(theta)

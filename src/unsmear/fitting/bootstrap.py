@@ -9,10 +9,9 @@ from unsmear.arrays import Array, blocks
 from unsmear.data.problem import Problem
 from unsmear.exceptions import InputError
 from unsmear.fitting.islands import estimate_by_islands
-from unsmear.interfaces.estimator import Bands, Estimate, Limits, MixingEstimator
+from unsmear.interfaces.estimator import COVERAGE, Bands, Estimate, Limits, MixingEstimator
 from unsmear.progress import tracking
 
-COVERAGE = 0.95
 # With fewer replicates, the 2.5% and 97.5% points lie outside all of them.
 FEWEST_REPLICATES = 39
 MOST_REPLICATES = 10_000
@@ -49,9 +48,7 @@ def with_bootstrap(
     notes = [f"{unconverged} of the {replicates} bootstrap fits did not converge."] if unconverged else []
     if replicates < FEWEST_REPLICATES:
         notes.append(f"{replicates} bootstrap replicates are too few for 95% bands, so these are too narrow.")
-    bands = Bands(
-        kind="bootstrap", coverage=COVERAGE, density=density, cdf=_percentiles([law.cdf for law in laws])
-    )
+    bands = Bands(kind="bootstrap", density=density, cdf=_percentiles([law.cdf for law in laws]))
     return attrs.evolve(estimate, bands=bands, notes=(*estimate.notes, *notes))
 
 

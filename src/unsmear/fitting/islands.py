@@ -55,15 +55,11 @@ def estimate_by_islands(estimator: MixingEstimator, problem: Problem) -> Estimat
     main = run_estimator(estimators[0], islands[0])
     estimates = [main] + [
         run_estimator(own, island)
-        if _size(island) >= max(FEWEST, estimator.fewest_rows)
+        if island.extent.size >= max(FEWEST, estimator.fewest_rows)
         else Estimate(_own_estimates(island, as_atoms=bool(main.distribution.is_atom.all())))
         for own, island in zip(estimators[1:], islands[1:], strict=True)
     ]
     return _join(estimates, np.array([island.bins.n for island in islands]))
-
-
-def _size(problem: Problem) -> float:
-    return max(problem.extent.n, problem.extent.rows)
 
 
 def _placed(estimator: MixingEstimator, islands: list[Problem]) -> list[MixingEstimator]:
@@ -84,7 +80,7 @@ def _placed(estimator: MixingEstimator, islands: list[Problem]) -> list[MixingEs
 
 def _find_islands(problem: Problem) -> list[Problem]:
     islands: list[Problem] = []
-    while _size(problem) > 3 and len(islands) < MOST_ISLANDS:
+    while problem.extent.size > 3 and len(islands) < MOST_ISLANDS:
         shore = _densest_island(problem.bins, problem.support)
         if shore is None or shore.holds(problem.bins).all():
             break

@@ -9,7 +9,7 @@ from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
 from unsmear.distributions.distribution import Distribution
 
-# Rows sampled, and rows simulated: enough for a picture, at a cost that does not grow with the data.
+# Rows simulated: enough for a picture, at a cost that does not grow with the data.
 DRAWS = 32_768
 STRATA = 1024
 MOST_BARS = 50
@@ -20,25 +20,22 @@ FENCE = 8
 def marginal_check(problem: Problem, distribution: Distribution) -> dict[str, Any]:
     """The shares of the rows' own estimates below some edges: as observed, and as simulated from the fit."""
     rng, bins = np.random.default_rng(0), problem.bins
-    observed, edges = problem.some_rows(DRAWS), _edges(bins)
+    observed, edges = problem.sample, _edges(bins)
     error = bins.error
     if error.varying:
         error = error.take(np.repeat(np.arange(len(bins)), rng.multinomial(DRAWS, bins.weights / bins.n)))
     theta = np.tile(distribution.quantile((rng.permutation(STRATA) + 0.5) / STRATA), DRAWS // STRATA)
-    simulated = np.sort(error.centre(error.simulate(theta, rng)))
+    simulated = Observations(error.simulate(theta, rng), error)
     return {
         "marginal_edge": ("edge", edges),
         "marginal_observed": ("edge", _share_below(edges, observed)),
-        "marginal_fitted": ("edge", np.searchsorted(simulated, edges) / DRAWS),
+        "marginal_fitted": ("edge", _share_below(edges, simulated)),
         "marginal_rows": 1 / (1 / observed.n + 1 / DRAWS),
     }
 
 
 def _share_below(edges: Array, rows: Observations) -> Array:
-    if rows.weights.min() == rows.weights.max():
-        return np.asarray(np.searchsorted(np.sort(rows.centre), edges) / len(rows))
-    bar = np.searchsorted(edges, rows.centre, side="right")
-    return np.asarray(np.cumsum(np.bincount(bar, rows.weights, edges.size + 1))[:-1] / rows.n)
+    return np.cumsum(rows.counts(np.append(-np.inf, edges))) / rows.n
 
 
 def _edges(bins: Observations) -> Array:

@@ -1,9 +1,7 @@
 """`unsmear.fit`: from the user's arrays to a labelled result."""
 
-import math
 import time
 import warnings
-from functools import partial
 from typing import Any
 
 import attrs
@@ -13,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from unsmear.arrays import Array
 from unsmear.data.checking import NanPolicy, Support, check_input, check_seed, check_support
+from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
 from unsmear.data.sources import Stream
 from unsmear.data.spacing import wide_gaps
@@ -22,8 +21,9 @@ from unsmear.fitting.bootstrap import check_replicates, with_bootstrap
 from unsmear.fitting.islands import estimate_by_islands
 from unsmear.fitting.marginal_check import marginal_check
 from unsmear.fitting.precision_check import dependence_on_precision
+from unsmear.fitting.rounding_check import coarse_rounding
 from unsmear.fitting.tabulation import check_grid, default_grid, tabulate
-from unsmear.inference.marginal import SUMMED_ROWS, log_likelihood_of
+from unsmear.inference.marginal import log_likelihood_of
 from unsmear.interfaces.error_model import ErrorModel
 from unsmear.interfaces.estimator import Estimate, MixingEstimator
 from unsmear.registry.catalogue import name_of, settings_of
@@ -104,15 +104,18 @@ class Request:
         seed: int,
     ) -> "Request":
         """Check the user's arguments."""
+        rows: Observations | Stream
         if stream := Stream.of(x, error, weights, nan_policy):
-            problem = Problem(stream, check_support(support, error), check_seed(seed))
-            low, high = problem.extent.lowest, problem.extent.highest
-            if constant := {name: np.array(low[name]) for name in error.varying if low[name] == high[name]}:
-                problem = attrs.evolve(problem, rows=stream.with_fixed(constant))
-            return cls(problem, nan_policy, stream.leader.size, stream.count_missing())
-        checked = check_input(x, error, weights, nan_policy)
-        problem = Problem(checked.informative().simplified(), check_support(support, error), check_seed(seed))
-        return cls(problem, nan_policy, len(checked.rows), int(np.count_nonzero(checked.missing)))
+            rows, given, missing = stream, stream.leader.size, stream.count_missing()
+        else:
+            checked = check_input(x, error, weights, nan_policy)
+            rows, given, missing = (
+                checked.informative(),
+                len(checked.rows),
+                int(np.count_nonzero(checked.missing)),
+            )
+        problem = Problem(rows, check_support(support, error), check_seed(seed))
+        return cls(problem.simplified(), nan_policy, given, missing)
 
     def run(self, estimator: MixingEstimator, bootstrap: int = 0) -> Run:
         """Estimate, and score the estimate on the raw rows."""
@@ -121,11 +124,7 @@ class Request:
             estimate = estimate_by_islands(estimator, self.problem)
             if bootstrap:
                 estimate = with_bootstrap(estimate, estimator, self.problem, bootstrap)
-            if note := dependence_on_precision(estimate.distribution, self.problem.bins):
-                estimate = attrs.evolve(estimate, notes=(*estimate.notes, note))
-            log_likelihood = self.problem.reduce(
-                partial(log_likelihood_of, estimate.distribution), math.fsum, SUMMED_ROWS
-            )
+            log_likelihood = log_likelihood_of(estimate.distribution, self.problem)
         return Run(estimator, estimate, log_likelihood, time.perf_counter() - start, bootstrap)
 
     def grid_for(self, runs: list[Run]) -> Array:
@@ -141,13 +140,17 @@ class Request:
         name = name_of(run.estimator)
         with one_blas_thread():
             variables = tabulate(run.estimate, name, theta)
+            doubts = [
+                dependence_on_precision(run.estimate.distribution, self.problem.bins),
+                coarse_rounding(self.problem),
+            ]
         variables |= {
             "log_likelihood": run.log_likelihood,
             "converged": run.estimate.trouble is None,
             "seconds": run.seconds,
             **self._about_data(),
             **marginal_check(self.problem, run.estimate.distribution),
-            "provenance": schema.to_json(self._provenance(run)),
+            "provenance": schema.to_json(self._provenance(run, doubts)),
         }
         return xr.Dataset(variables, {"theta": theta, "estimator": name}, schema.header())
 
@@ -169,7 +172,7 @@ class Request:
             "support_upper": float(self.problem.support[1]),
         }
 
-    def _provenance(self, run: Run) -> dict[str, Any]:
+    def _provenance(self, run: Run, doubts: list[str | None]) -> dict[str, Any]:
         error = self.problem.bins.error
         return {
             "estimator": name_of(run.estimator),
@@ -179,5 +182,5 @@ class Request:
             "seed": self.problem.seed,
             "bootstrap": run.bootstrap,
             "versions": installed().versions_of([run.estimator, error]),
-            "notes": [note for note in (run.estimate.trouble, *run.estimate.notes) if note],
+            "notes": [note for note in (run.estimate.trouble, *run.estimate.notes, *doubts) if note],
         }

@@ -32,8 +32,7 @@ def dependence_on_precision(prior: Distribution, rows: Observations) -> str | No
     if _score_test(theta, np.full(ATOMS, 1 / ATOMS), rows) is None:
         return None
     # A prior that fits badly also sets the groups apart, so an alarm must hold under one that fits.
-    grid = resolving_grid(rows, rows.error.domain, 2)
-    grid = grid[np.unique(np.linspace(0, grid.size - 1, MOST_ATOMS).astype(int))]
+    grid = resolving_grid(rows, rows.error.domain, 2, MOST_ATOMS)
     mass, _ = mixture_weights(
         scaled_likelihood(_floored(rows.log_likelihood(grid))), rows.weights, tolerance=1.0
     )

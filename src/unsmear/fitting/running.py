@@ -37,6 +37,6 @@ def refusal(estimator: type[MixingEstimator], problem: Problem) -> str | None:
         return f"needs {' and '.join(sorted(unmet))} errors, and {name_of(error)} errors are not"
     if problem.support != error.domain and "support" not in estimator.honours:
         return "cannot keep its estimate inside a hard support"
-    if max(problem.extent.rows, problem.extent.n) < estimator.fewest_rows:
+    if problem.extent.size < estimator.fewest_rows:
         return f"needs at least {estimator.fewest_rows} rows, and there are {problem.extent.n:g}"
     return None

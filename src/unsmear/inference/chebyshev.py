@@ -1,15 +1,14 @@
 """Polynomials through tensor Chebyshev nodes, on the cube from -1 to 1."""
 
+import itertools
 from functools import cache
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
 
-from unsmear.arrays import Array, Indices
+from unsmear.arrays import Array, Indices, blocks
 
 NODES = 7
-# Points whose tensor basis fits in the processor's nearest caches.
-POINTS_AT_ONCE = 2048
 
 
 @cache
@@ -29,23 +28,24 @@ def evaluate(coefficients: Array, series: Indices, u: Array) -> Array:
     Each of the points `u`, of shape (dimension, point), has its own `series`. Equal ones must be adjacent.
     """
     values = np.empty((coefficients.shape[1], series.size))
-    seams = np.union1d(np.flatnonzero(series[1:] != series[:-1]) + 1, range(0, series.size, POINTS_AT_ONCE))
-    for start, stop in zip(seams.tolist(), [*seams[1:].tolist(), series.size], strict=False):
-        if (offset := start % POINTS_AT_ONCE) == 0:
-            basis = _basis(u[:, start : start + POINTS_AT_ONCE])
-        terms = basis[:, offset : offset + stop - start]
-        np.matmul(coefficients[series[start]], terms, out=values[:, start:stop])
+    matrices = coefficients.reshape(len(coefficients), -1, NODES)
+    for block in blocks(series.size, max(matrices.shape[1] // 2, NODES)):
+        own, basis = series[block], _basis(u[:, block])
+        seams = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), own.size]
+        partial = np.empty((matrices.shape[1], own.size))
+        for start, stop in itertools.pairwise(seams):
+            np.matmul(matrices[own[start]], basis[:, -1, start:stop], out=partial[:, start:stop])
+        for dimension in reversed(range(len(u) - 1)):
+            partial = np.einsum("qkp,kp->qp", partial.reshape(-1, NODES, own.size), basis[:, dimension])
+        values[:, block] = partial
     return values
 
 
 def _basis(u: Array) -> Array:
-    """Shape (term, point). numpy's `chebvander` takes twice as long."""
-    powers, twice = np.empty((NODES, *u.shape)), 2 * u
-    powers[0], powers[1] = 1, u
+    """Shape (degree, dimension, point). numpy's `chebvander` takes twice as long."""
+    basis, twice = np.empty((NODES, *u.shape)), 2 * u
+    basis[0], basis[1] = 1, u
     for degree in range(2, NODES):
-        np.multiply(powers[degree - 1], twice, out=powers[degree])
-        powers[degree] -= powers[degree - 2]
-    basis = powers[:, 0]
-    for dimension in range(1, len(u)):
-        basis = (basis[:, None] * powers[:, dimension]).reshape(-1, u.shape[1])
+        np.multiply(basis[degree - 1], twice, out=basis[degree])
+        basis[degree] -= basis[degree - 2]
     return basis

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from unsmear.arrays import Array, Mask, chunks
 from unsmear.data.checking import CheckedInput
 from unsmear.data.observations import Observations
+from unsmear.data.problem import Problem
 from unsmear.distributions.distribution import Distribution
 from unsmear.exceptions import InputError, unknown_name
 from unsmear.inference.special_rows import Summariser
@@ -59,9 +60,7 @@ class Query:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
         if not isinstance(null, Real) or not np.isfinite(null):
             raise InputError(f"null must be a finite number, not {null!r}.")
-        if isinstance(error, ErrorModel) and (
-            prior.lower[0] < error.domain[0] or prior.upper[-1] > error.domain[1]
-        ):
+        if isinstance(error, ErrorModel) and not prior.lies_within(error.domain):
             raise InputError(
                 f"The distribution reaches outside {error.domain}, the domain of {error.name} errors. "
                 "Use the kind of error model that it was fitted with."
@@ -84,7 +83,7 @@ class Query:
 
     def answer(self, checked: CheckedInput) -> dict[str, np.ndarray]:
         """The wanted columns, and always `observed` and `extrapolated`."""
-        rows, missing = checked.rows.simplified(), checked.missing
+        rows, missing = Problem(checked.rows).simplified().rows, checked.missing
         columns: dict[str, np.ndarray] = {
             name: np.empty(len(rows), kind) for name, kind in self.types.items()
         }

@@ -23,12 +23,12 @@ from unsmear.interfaces.error_model import Freedom
 WIDTHS = (1.0, 1 / 3, 1 / 9, 1 / 27)
 # A tile is tried only if it has this many rows per node, so that failures cannot cost much.
 ROWS_PER_NODE = 2
-FEWEST_ROWS = 256
+FEWEST_ROWS, FEWEST_SAMPLED = 256, 10
 MOST_TILES = 50_000
 # Tiles are placed by at least this many of the rows, and at least this share of them.
-SAMPLE_ROWS, SAMPLE_SHARE = 131_072, 1 / 8
-# A tile spans its sampled rows, and is read out to this many times as far from its middle.
-REACH = 1.02
+SAMPLE_ROWS, SAMPLE_SHARE = 16_384, 1 / 8
+# A tile reaches past its sampled rows by this many of the gaps between them, so that it misses few others.
+MARGIN = 2
 
 
 class RowFunction(ABC):
@@ -84,7 +84,7 @@ class _Tiles:
         u -= self.low.take(tile, axis=1, mode="clip")
         u *= (1 / np.maximum(self.half, 1e-150)).take(tile, axis=1, mode="clip")
         u -= 1
-        tile[(np.abs(u) > REACH).any(axis=0)] = count
+        tile[(np.abs(u) > 1 + 1e-9).any(axis=0)] = count
         served = np.argsort(tile.astype(np.min_scalar_type(count)), kind="stable")
         served = served[: np.count_nonzero(tile < count)]
         smooth = chebyshev.evaluate(self.coefficients, tile[served], u.take(served, axis=1))
@@ -160,11 +160,13 @@ def _interpolants(
         layout = Layout(freedom, width, lowest)
         cells = layout.cells(rows)
         nodes = chebyshev.NODES ** len(cells.coordinates)
-        tried = _crowded(np.bincount(cells.number), ROWS_PER_NODE * max(nodes * share, chebyshev.NODES))
+        count = np.bincount(cells.number)
+        tried = _crowded(count, max(ROWS_PER_NODE * nodes * share, FEWEST_SAMPLED))
         if tried.size == 0:
             return
         low, high = (ends[:, tried] for ends in cells.bounds())
-        members, half = rows.take(cells.member[tried]), (high - low) / 2
+        margin = (high - low) * MARGIN * (1 - share) / count[tried]
+        members, low, half = rows.take(cells.member[tried]), low - margin, (high - low) / 2 + margin
         coefficients, passed = _fit(function, members, freedom, low, half)
         if passed.any():
             yield _Tiles(layout, members.take(passed), low[:, passed], half[:, passed], coefficients[passed])
@@ -186,4 +188,4 @@ def _fit(
         coefficients = (exact - exact[:, :, :1]) @ to_coefficients
         passed = np.all(np.abs(coefficients) @ error_weight <= allowed.min(axis=2), axis=0)
         coefficients[:, :, 0] += exact[:, :, 0]
-    return coefficients.transpose(1, 0, 2), np.asarray(passed)
+    return np.ascontiguousarray(coefficients.transpose(1, 0, 2)), np.asarray(passed)

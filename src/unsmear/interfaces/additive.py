@@ -56,6 +56,10 @@ class AdditiveError(ErrorModel):
         """The width of the density's peak: the sd, unless heavy tails make that too wide."""
         return self._peak()[1]
 
+    def known_mode(self) -> Array:
+        """`mode` if a subclass gives it, and otherwise zero. A search may jump about between similar rows."""
+        return np.zeros(()) if type(self).mode is AdditiveError.mode else self.mode()
+
     def has_pole(self) -> bool:
         """Whether the density is unbounded. A likelihood over all distributions then has no maximum."""
         return bool(np.any(self.log_pdf(np.atleast_1d(self.mode())) == np.inf))

@@ -12,6 +12,7 @@ from unsmear.distributions.distribution import Distribution
 from unsmear.interfaces.error_model import ErrorModel
 
 Limits: TypeAlias = Callable[[Array], tuple[Array, Array]]
+COVERAGE = 0.95
 
 
 @attrs.frozen(kw_only=True)
@@ -20,7 +21,7 @@ class Bands:
 
     kind: str
     """What they are, in a word or two: "credible", "bootstrap", "normal approximation"."""
-    coverage: float = 0.95
+    coverage: float = COVERAGE
     density: Limits | None = None
     cdf: Limits | None = None
 

@@ -49,7 +49,7 @@ class Scenario:
             if name not in self.error.parameters:
                 raise unknown_name("parameter to vary", name, self.error.parameters)
             self.error.with_parameters({name: law.quantile([0, 1])}).check_parameters()
-        if self.truth.lower[0] < self.error.domain[0] or self.truth.upper[-1] > self.error.domain[1]:
+        if not self.truth.lies_within(self.error.domain):
             raise InputError(
                 f"The truth of {self.name!r} reaches outside its errors' domain {self.error.domain}."
             )

@@ -68,7 +68,7 @@ def _require_proper(result: xr.Dataset, error: ErrorModel) -> None:
     total, law = float(result["atom_mass"].sum() + result["piece_mass"].sum()), distribution_of(result)
     require(abs(total - 1) < 1e-9, f"With {error.name} errors, its masses sum to {total:g}.")
     require(
-        error.domain[0] <= law.lower[0] <= law.upper[-1] <= error.domain[1],
+        law.lies_within(error.domain),
         f"It has mass outside {error.domain}.",
     )
     require(
@@ -170,6 +170,6 @@ def support(bench: Bench) -> None:
     lowest, highest = easy_truth(bench.errors[0]).quantile([0.2, 0.9])
     law = distribution_of(bench.fit(bench.sample(), support=(lowest, highest)))
     require(
-        lowest <= law.lower[0] and law.upper[-1] <= highest,
+        law.lies_within((lowest, highest)),
         "It has mass outside the support that was asked for.",
     )

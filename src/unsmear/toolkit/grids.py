@@ -11,10 +11,13 @@ REACH = 2
 NUDGE = 1e-3
 
 
-def resolving_grid(rows: Observations, support: tuple[float, float], per_resolution: int = 4) -> Array:
+def resolving_grid(
+    rows: Observations, support: tuple[float, float], per_resolution: int = 4, most: float = np.inf
+) -> Array:
     """Points near the rows, as closely spaced as the most precise rows nearby can tell apart.
 
     They span the rows' own estimates within `support`, and skip empty stretches, so an outlier is cheap.
+    If that takes over `most` points, they are thinned, and least where the rows are crowded.
     """
     centre, resolution = np.clip(rows.centre, *support), rows.resolution
     finest = resolution.min()
@@ -28,4 +31,13 @@ def resolving_grid(rows: Observations, support: tuple[float, float], per_resolut
     for size in np.unique(step):
         nearest = np.unique(np.round((centre[step == size] - origin) / size + NUDGE))
         points.append(origin + size * np.unique(nearest[:, None] + around))
-    return np.unique(np.clip(np.concatenate(points), centre.min(), centre.max()))
+    grid = np.unique(np.clip(np.concatenate(points), centre.min(), centre.max()))
+    return grid if grid.size <= most else _thinned(grid, centre, rows.weights / rows.n, int(most))
+
+
+def _thinned(grid: Array, centre: Array, share: Array, most: int) -> Array:
+    """Half the points go evenly through the grid, and half follow the rows."""
+    position = np.interp(centre, grid, np.arange(grid.size))
+    below = np.cumsum(np.bincount((position + 0.5 + NUDGE).astype(np.intp), share, grid.size))
+    measure = np.linspace(0, 1, grid.size) + below
+    return grid[np.unique(np.searchsorted(measure, np.linspace(0, measure[-1], most)))]

@@ -11,9 +11,13 @@ from unsmear.inference.weighing import weigh
 LOG_FLOOR = -300.0
 
 
-def scaled_likelihood(log_likelihood: Array, log_unit: Array | None = None) -> Array:
+def scaled_likelihood(
+    log_likelihood: Array, log_unit: Array | None = None, out: Array | None = None
+) -> Array:
     """Likelihoods in units of each row's largest (or of `log_unit`), so that none underflows."""
-    scaled = log_likelihood - (log_likelihood.max(axis=0) if log_unit is None else log_unit)
+    scaled: Array = np.subtract(
+        log_likelihood, log_likelihood.max(axis=0) if log_unit is None else log_unit, out=out
+    )
     np.maximum(scaled, LOG_FLOOR, out=scaled)
     return np.exp(scaled, out=scaled)
 

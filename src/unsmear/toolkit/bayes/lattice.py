@@ -11,8 +11,8 @@ from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
 from unsmear.distributions.distribution import Distribution
 from unsmear.interfaces.additive import AdditiveError
+from unsmear.toolkit.bayes.combs import SPACING, combed
 from unsmear.toolkit.bayes.edges import LEVELS, cell_edges
-from unsmear.toolkit.bayes.rounding import SPACING, rounded
 from unsmear.toolkit.bayes.thinning import MOST_ROWS, alike_groups
 from unsmear.toolkit.likelihoods import interval_log_likelihood, scaled_likelihood
 
@@ -21,8 +21,10 @@ BIN_WIDTH = 0.7
 TRUSTED_ROWS = 1.5e6
 # Under kinked errors, bins are narrowed until there would be about this many.
 KINKED_ROWS = 600
-# That is enough for only so many observations. More are rounded.
-FEWEST_ROUNDED = {"equal": 299_999.5, "unequal": 1499.5}
+# That is enough for only so many observations. More go on a comb.
+FEWEST_COMBED = 1499.5
+# In resolutions. Smooth errors blur away finer rounding than this.
+FINEST_ROUNDING = 0.45
 # Every model keeps this mass in every cell, so that no row is impossible and rounding never matters.
 LEAST_MASS = 1e-10
 # The pilot's sd ignores this share of each tail.
@@ -67,10 +69,10 @@ class Lattice:
         return _built[problem]
 
     @classmethod
-    def between(cls, edges: Array, rows: Observations, support: tuple[float, float]) -> Self:
-        """The lattice with these edges."""
-        if _needs_rounding(rows) and (combed := rounded(rows, edges)):
-            by_row, counts = combed
+    def between(cls, edges: Array, rows: Observations, problem: Problem) -> Self:
+        """The lattice with these edges, for rows that stand for those of the problem."""
+        if _needs_comb(problem) and (on_comb := combed(rows, edges, problem.rounding)):
+            by_row, counts = on_comb
             place = np.arange(counts.size)[None]
         else:
             members, counts = alike_groups(rows, edges)
@@ -96,7 +98,9 @@ class Lattice:
             mass *= likelihood @ (counts / n / (mass @ likelihood + LEAST_MASS))
             mass = np.maximum(mass, LEAST_MASS**2)
         of_counts = "counts" in rows.error.traits
-        return cls(edges, np.ascontiguousarray(by_group(mass)), counts, mass / mass.sum(), support, of_counts)
+        return cls(
+            edges, np.ascontiguousarray(by_group(mass)), counts, mass / mass.sum(), problem.support, of_counts
+        )
 
     @property
     def n(self) -> float:
@@ -142,12 +146,13 @@ class Lattice:
 
 def _bins(problem: Problem) -> Observations:
     """Coarse bins, unless the likelihood has kinks: spikes placed on such bins would fit them too well."""
+    if _needs_comb(problem):
+        # Under equal errors, bins would beat against the teeth unless they are in step with them, or far finer.
+        return problem.binned(SPACING / (16 if problem.rounding and not problem.bins.error.varying else 2))
     coarse = Problem(problem.bins).binned(BIN_WIDTH)
-    if coarse.error.kinks(coarse.x).size == 0:
+    if not coarse.is_kinked:
         is_exact = len(coarse) == len(problem.bins)
         return coarse if coarse.n <= TRUSTED_ROWS or is_exact else _for_very_many(problem, coarse)
-    if _needs_rounding(coarse):
-        return problem.binned(SPACING / 2)
     coordinates = 1 + _is_unequal(coarse)
     return problem.binned(min(BIN_WIDTH * (len(coarse) / KINKED_ROWS) ** (1 / coordinates), BIN_WIDTH))
 
@@ -168,9 +173,11 @@ def _is_unequal(rows: Observations) -> bool:
     return any(np.ptp(values) > 0 for values in rows.error.varying.values())
 
 
-def _needs_rounding(rows: Observations) -> bool:
-    kinked = isinstance(rows.error, AdditiveError) and rows.error.kinks(rows.x).size > 0
-    return kinked and rows.n > FEWEST_ROUNDED["unequal" if _is_unequal(rows) else "equal"]
+def _needs_comb(problem: Problem) -> bool:
+    bins, rounding = problem.bins, problem.rounding
+    if isinstance(bins.error, AdditiveError) and bins.is_kinked:
+        return bins.n > FEWEST_COMBED or rounding is not None
+    return rounding is not None and bool(rounding.step > FINEST_ROUNDING * bins.resolution.min())
 
 
 def _build(problem: Problem) -> Lattice:
@@ -186,7 +193,7 @@ def _build(problem: Problem) -> Lattice:
         edges = cell_edges(
             quantiles, ends, finest, np.where(np.equal(ends, support), at_bounds, np.inf), detail
         )
-        return Lattice.between(edges, rows, support)
+        return Lattice.between(edges, rows, problem)
 
     finest = float(resolution.min())
     quantiles = weighted_quantile(centre, rows.weights, LEVELS)

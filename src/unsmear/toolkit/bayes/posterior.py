@@ -9,12 +9,11 @@ from scipy.special import logsumexp, softmax
 
 from unsmear.arrays import Array, Indices
 from unsmear.distributions.distribution import Distribution
-from unsmear.interfaces.estimator import Bands, Estimate, Limits
+from unsmear.interfaces.estimator import COVERAGE, Bands, Estimate, Limits
 from unsmear.toolkit.bayes.lattice import LEAST_MASS, Lattice
 
 # Bands come from this many draws, picked in proportion to their weights.
 BAND_DRAWS = 800
-COVERAGE = 0.95
 # Bands are this much wider than the posterior, which cannot know of shapes that all its models lack.
 # That matters more for counts, which reveal only a few moments.
 WIDENING, WIDENING_FOR_COUNTS = 1.1, 1.25
@@ -80,7 +79,6 @@ class CellPosterior:
         cdfs = np.pad(np.cumsum(draws, axis=1), [(0, 0), (1, 0)])
         bands = Bands(
             kind="credible",
-            coverage=COVERAGE,
             density=_around(distribution.pdf, edges[:-1] + width / 2, draws / width, edges),
             cdf=_around(distribution.cdf, edges, cdfs, edges),
         )

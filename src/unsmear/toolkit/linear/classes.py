@@ -43,8 +43,9 @@ class ErrorClasses:
         return cls(error.take(member).with_parameters(means), weight, number)
 
     def cdf(self, e: Array) -> Array:
-        """The average over the observations of P(error <= e)."""
-        return self._total(self.error.cdf, e) / float(self.weight.sum())
+        """The average over the observations of P(error - its mode <= e)."""
+        mode = self.error.mode()
+        return self._total(lambda at: self.error.cdf(at + mode), e) / float(self.weight.sum())
 
     def precision(self, t: Array) -> Array:
         """The sum over the observations of abs(E exp(i t error))^2."""

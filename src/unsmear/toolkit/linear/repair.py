@@ -14,6 +14,8 @@ FLOOR_COUNT, FLOOR_SHARE = 0.1, 0.002
 # Over the cutoff frequency: the sd of a blur that hides the ripples and little else.
 BLUR = 2.5
 RESTORING_STEPS = 6
+# An error whose sd is this many times the width of its peak owes its mean to rare values.
+WILD = 4
 # Newton's method for the mean needs only a few steps, and none may change a mass by over exp(this).
 TILTING_STEPS, STEEPEST_TILT = 4, 2.0
 
@@ -30,7 +32,7 @@ def proper_masses(
     covered = (
         signed.edges[0] <= window.first and window.last <= signed.edges[-1] and not window.beyond(rows).any()
     )
-    if mass.any() and covered and np.isfinite(rows.error.variance(rows.x)).all():
+    if mass.any() and covered and np.all(rows.error.variance(rows.x) < (WILD * rows.resolution) ** 2):
         middles = signed.edges[:-1] - window.median + signed.width / 2
         mass = _tilted(mass, (middles - _mean_offset(rows, window)) / window.scale)
     floor = min(FLOOR_COUNT / signed.n, FLOOR_SHARE)

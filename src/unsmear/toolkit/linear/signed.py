@@ -9,9 +9,8 @@ from scipy.special import ndtri
 
 from unsmear.arrays import Array, Indices
 from unsmear.distributions.distribution import Distribution
-from unsmear.interfaces.estimator import Bands, Estimate
+from unsmear.interfaces.estimator import COVERAGE, Bands, Estimate
 
-COVERAGE = 0.95
 # Joining cells may add this share of the estimate's variance to its squared error, by the pieces' degree.
 JOINING_LOSS = (0.03, 0.002)
 # The mean square of what a piece of unit width misses of a unit slope, and of a unit curvature.
@@ -79,7 +78,7 @@ class SignedDensity:
         return Estimate(
             whole,
             notes=(note,) if note else (),
-            bands=Bands(kind="normal approximation", coverage=COVERAGE, density=limits),
+            bands=Bands(kind="normal approximation", density=limits),
             raw_density=raw_density,
             negative_mass=float(np.maximum(-self.mass, 0).sum()),
         )

@@ -14,6 +14,8 @@ from unsmear.toolkit.linear.classes import ErrorClasses
 # Just off the quartiles, so that rounding never decides which row is one.
 QUARTILES = np.array([0.25, 0.5, 0.75]) + 1.3e-4
 NORMAL_IQR = 1.349
+# The first guess at the scale is the error of the most precise 1% of the rows, and this many more.
+FEWEST_PRECISE = 20
 # In scales from the median. Beyond this a lattice would be mostly empty, and rows too sparse to deconvolve.
 REACH = 48
 # A row whose error is over this many scales shows nothing of where the hidden values end...
@@ -43,15 +45,19 @@ class Window:
     @classmethod
     def of(cls, rows: Observations) -> Self:
         """The window of rows that have additive errors."""
-        centre, resolution, weights = rows.centre, rows.resolution, rows.weights
-        for _ in range(3 if rows.error.varying else 1):
+        centre, resolution = rows.centre, rows.resolution
+        # Starting from the precise rows, since a vague majority would only confirm its own spread.
+        scale = float(
+            weighted_quantile(resolution, rows.weights, min(FEWEST_PRECISE / rows.n + 0.0101, QUARTILES[1]))
+        )
+        for _ in range(4 if rows.error.varying else 1):
+            weights = rows.weights / (1 + (resolution / scale) ** 2) if rows.error.varying else rows.weights
             low, median, high = weighted_quantile(centre, weights, QUARTILES)
             typical = (
                 weighted_quantile(resolution, weights, QUARTILES[1]) if rows.error.varying else resolution[0]
             )
             # The last bound keeps the lattice's points apart in floating point.
             scale = float(max((high - low) / NORMAL_IQR, typical, 1e3 * np.spacing(abs(median))))
-            weights = rows.weights / (1 + (resolution / scale) ** 2)
         endless = cls(float(median), scale, float(typical), -np.inf, np.inf)
         ends = np.clip(centre[endless._telling(rows)], median - REACH * scale, median + REACH * scale)
         return attrs.evolve(
@@ -104,7 +110,7 @@ class Window:
     def _carried_beyond(self, rows: Observations, offset: Array) -> Array:
         """How many of the sharper rows their errors alone would carry further from the median than this."""
         classes = ErrorClasses.of(rows.take(rows.resolution <= VAGUE * self.scale))
-        below = classes.cdf(np.median(classes.error.mode()) + offset)
+        below = classes.cdf(offset)
         return np.asarray(classes.weight.sum() * np.maximum(np.where(offset < 0, below, 1 - below), 0))
 
     def _telling(self, rows: Observations) -> Mask:
