@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 
 import unsmear
+from unsmear.toolkit import COVERAGE
 
 MOST_CHAINS = 64
 MOST_CONCENTRATION = 100.0
@@ -56,7 +57,7 @@ class SamplerOptions(unsmear.MixingEstimator):
     lightest_atom: float = attrs.field(default=0.01, converter=float, validator=within(1e-6, 0.5))
     quantiles: tuple[float, ...] = attrs.field(default=(0.05, 0.5, 0.95), converter=_numbers)
     thresholds: tuple[float, ...] = attrs.field(default=(), converter=_numbers)
-    coverage: float = attrs.field(default=0.95, converter=float, validator=within(0.01, 0.999))
+    coverage: float = attrs.field(default=COVERAGE, converter=float, validator=within(0.01, 0.999))
     chains: int = attrs.field(default=4, validator=within(2, MOST_CHAINS, whole=True))
     draws: int = attrs.field(default=500, validator=within(20, MOST_DRAWS, whole=True))
     max_rhat: float = attrs.field(default=1.01, converter=float, validator=within(1, math.inf))
