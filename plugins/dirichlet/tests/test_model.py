@@ -19,17 +19,25 @@ UNEQUAL = np.random.default_rng(1).uniform(0.3, 1.2, N)
 
 
 @pytest.mark.parametrize(
-    ("kernel", "law", "error"),
+    ("kernel", "law", "error", "step"),
     [
-        (LAPLACE, stats.laplace, unsmear.Normal(0.7)),
-        (LAPLACE, stats.laplace, unsmear.Laplace(UNEQUAL)),
-        (LAPLACE, stats.laplace, unsmear.Normal(0.01)),
-        (NORMAL, stats.norm, unsmear.error_model("uniform", sd=0.6)),
-        (NORMAL, stats.norm, unsmear.error_model("student-t", sd=0.6, df=4)),
-        (None, None, unsmear.Normal(UNEQUAL)),
+        (LAPLACE, stats.laplace, unsmear.Normal(0.7), 0),
+        (LAPLACE, stats.laplace, unsmear.Laplace(UNEQUAL), 0),
+        (LAPLACE, stats.laplace, unsmear.Normal(0.01), 0),
+        (NORMAL, stats.norm, unsmear.error_model("uniform", sd=0.6), 0),
+        (NORMAL, stats.norm, unsmear.error_model("student-t", sd=0.6, df=4), 0),
+        (NORMAL, stats.norm, unsmear.StudentT(scale=0.5, df=1), 0),
+        (None, None, unsmear.Normal(UNEQUAL), 0),
+        (NORMAL, stats.norm, unsmear.Normal(0.3), 1),
+        (NORMAL, stats.norm, unsmear.Normal(0.01), 1),
+        (NORMAL, stats.norm, unsmear.Normal(0.01), 0.2),
+        (LAPLACE, stats.laplace, unsmear.Normal(0.01), 0.05),
+        (LAPLACE, stats.laplace, unsmear.Laplace(2), 1),
+        (LAPLACE, stats.laplace, unsmear.Laplace(UNEQUAL), 0.25),
+        (None, None, unsmear.Normal(UNEQUAL), 1),
     ],
 )
-def test_the_true_model_expects_the_counts_of_a_million_rows(kernel, law, error):
+def test_the_true_model_expects_the_counts_of_a_million_rows(kernel, law, error, step):
     rng, atoms, shares, scale = (
         np.random.default_rng(0),
         np.array([-1.3, 0.4, 2]),
@@ -37,7 +45,9 @@ def test_the_true_model_expects_the_counts_of_a_million_rows(kernel, law, error)
         0.45,
     )
     theta = rng.choice(atoms, N, p=shares) + (law.rvs(0, scale, N, random_state=rng) if law else 0)
-    sample = Sample.of(unsmear.Problem(unsmear.Observations(error.simulate(theta, rng), error)))
+    x = error.simulate(theta, rng)
+    x = step * np.round(x / step) if step else x
+    sample = Sample.of(unsmear.Problem(unsmear.Observations(x, error)))
     base = default_base(sample, (-np.inf, np.inf))
     priors = Priors(
         kernel=kernel, scale=None, concentration=None, base=base, base_is_uniform=False, lightest=0.01
@@ -48,8 +58,9 @@ def test_the_true_model_expects_the_counts_of_a_million_rows(kernel, law, error)
     )
     refresh(posterior, state)
     full = state.expected > 20
-    # Sharing each row between two cells leaves a count two thirds of Poisson's variance.
-    z = (posterior.counts - state.expected)[full] / np.sqrt(2 / 3 * state.expected[full])
+    # Sharing each row between two cells leaves a count two thirds of Poisson's variance. Rounded rows can
+    # all lie on the cells' points, and are then not shared.
+    z = (posterior.counts - state.expected)[full] / np.sqrt((1 if step else 2 / 3) * state.expected[full])
     assert posterior.counts.sum() == pytest.approx(N)
     assert np.mean(z**2) < 1 + 4 * np.sqrt(2 / z.size)
 

@@ -9,7 +9,8 @@ import unsmear
 from unsmear_dirichlet.kernels import LAPLACE, NORMAL, Kernel
 from unsmear_dirichlet.model.lattice import NARROWEST
 from unsmear_dirichlet.model.priors import Priors, default_base
-from unsmear_dirichlet.model.sample import Sample, rounded_ratio
+from unsmear_dirichlet.model.sample import Sample
+from unsmear_dirichlet.model.units import cut_ratio
 from unsmear_dirichlet.options import SamplerOptions, optional_float, within
 from unsmear_dirichlet.workers import progress_bar
 
@@ -33,7 +34,7 @@ class _DirichletPosterior(SamplerOptions):
             _check_length("sigma0", scale / sample.unit, sample)
         priors = Priors(
             kernel=kernel,
-            scale=None if scale is None else float(rounded_ratio(scale / sample.unit)),
+            scale=None if scale is None else float(cut_ratio(scale / sample.unit)),
             concentration=self.concentration,
             base=self._base_interval(sample, problem.support),
             base_is_uniform=self.base is not None,

@@ -31,7 +31,7 @@ UNNOTICED = 0.7
 def build_posterior(sample: Sample, priors: Priors) -> Posterior:
     """Everything that the chains need."""
     n, resolution = sample.bins.n, sample.resolution_quantile(0.5)
-    lower, upper = sample.extent()
+    lower, upper = sample.extent(with_strays=True)
     span = min(lower - REACH * resolution, priors.base[0]), max(upper + REACH * resolution, priors.base[1])
     spacing, points, classes = _affordable_cells(sample, span)
     theta = subdivided(points, NODES_PER_CELL)
@@ -43,9 +43,11 @@ def build_posterior(sample: Sample, priors: Priors) -> Posterior:
     blur = resolution**2 + np.array([spacing.at(node) for node in nodes]) ** 2 / 6
     noise = np.sqrt(n * crowding * np.sqrt(blur) + 1)
     unnoticed_mass = np.maximum(UNNOTICED * np.minimum(noise[1:], noise[:-1]), priors.lightest)
+    # Two of these steps must fit in the ramp of a rounded row's chances.
+    fine = subdivided(theta, 2) if sample.step else theta
     return Posterior(
         counts=np.concatenate([group.counts[group.counts > 0] for group in classes]),
-        chances=chance_table(sample, classes, theta, nodes, priors.kernel, log_scales),
+        chances=chance_table(sample, classes, fine, nodes, priors.kernel, log_scales),
         log_scales=log_scales,
         nodes=nodes,
         base_cdf=base_cdf,
@@ -87,7 +89,7 @@ def _nodes_within(theta: Array, lower: float, upper: float) -> Array:
 
 
 def _smoothed_density(sample: Sample, theta: Array, nodes: Array) -> Array:
-    """The density of the observations at the nodes, with a tenth of a row spread out to fill the gaps."""
+    """The density of the rows that have influence, with a tenth of a row spread out to fill the gaps."""
     counts = shared_counts(np.clip(sample.centre, *sample.extent()), sample.influence, theta)
     share = gaussian_filter1d(counts / counts.sum(), SMOOTHING * NODES_PER_CELL)
     share += 0.1 / max(sample.bins.n, 1) / theta.size

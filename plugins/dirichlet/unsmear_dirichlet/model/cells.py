@@ -3,23 +3,27 @@
 Rows of similar precision form a class. Each row shares its weight between the two nearest points of
 its class, and the chance is the same sharing averaged over the class's errors, so nothing is biased.
 Treating bins as exact rows would not do: at large n, a kernel with a cusp locks on to their lattice.
+Rounded rows are a lattice too, so they are counted at points on it, with the chances of round(theta + error).
 """
 
 import attrs
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-import unsmear
-from unsmear.toolkit import Array, Indices
+from unsmear.toolkit import Array, Indices, weighted_quantile
+from unsmear.toolkit.linear import ErrorClasses
 from unsmear_dirichlet.model.lattice import CELL_WIDTH, Spacing, shared_chances, shared_counts
-from unsmear_dirichlet.model.sample import Sample, rounded
+from unsmear_dirichlet.model.sample import Sample
 from unsmear_dirichlet.model.splines import extended
+from unsmear_dirichlet.model.units import cut, cut_ratio
 
 # Resolutions within a class differ by at most this factor. Each further class slows every move.
 CLASS_RATIO = 1.8
 MOST_CLASSES = 10
-# A class's error law is the average over this many of its rows, evenly spread in resolution.
-REPRESENTATIVES = 48
+# In cells. Under tiny errors a rounded row's chances jump, and the table can follow a ramp this wide.
+RAMP = 0.5
+# In cells: as good as no width, yet wide enough to divide by.
+NARROWEST_WINDOW = 0.01
 # The law is tabulated at sinh of these many resolutions: finely near zero, and out to 1e8.
 SINH_STEPS = np.arange(-760, 761) / 40
 CDF_BINARY_PLACES = 36
@@ -31,6 +35,7 @@ class PrecisionClass:
 
     rows: Indices
     points: Array
+    windows: Array
     counts: Array
 
 
@@ -46,12 +51,12 @@ def precision_classes(sample: Sample, spacing: Spacing, coarseness: float) -> li
     for present in np.flatnonzero(np.bincount(label)):
         rows = np.flatnonzero(label == present)
         centre, weights = sample.centre[rows], sample.bins.weights[rows]
-        least_width = (
-            coarseness * CELL_WIDTH * np.sqrt(sample.resolution[rows].min() * sample.resolution[rows].max())
-        )
+        resolution = np.sqrt(sample.resolution[rows].min() * sample.resolution[rows].max())
+        least_width = coarseness * CELL_WIDTH * resolution
         # An empty point at each end closes the outermost cells.
-        points = extended(spacing.points(centre[0], centre[-1], least_width))
-        classes.append(PrecisionClass(rows, points, shared_counts(centre, weights, points)))
+        points = extended(spacing.points(centre[0], centre[-1], least_width, sample.step))
+        windows = _windows(points, spacing, sample.step, resolution)
+        classes.append(PrecisionClass(rows, points, windows, shared_counts(centre, weights, points)))
     return classes
 
 
@@ -65,18 +70,27 @@ def cell_chances(sample: Sample, group: PrecisionClass, theta: Array) -> Array:
         return np.asarray(integral(near) - np.maximum(near, 0))
 
     share = group.counts.sum() / sample.bins.n
-    return np.asarray(share * shared_chances(group.points, theta, excess)[:, group.counts[1:-1] > 0])
+    chances = shared_chances(group.points, group.windows, theta, excess)
+    return np.asarray(share * chances[:, group.counts[1:-1] > 0])
+
+
+def _windows(points: Array, spacing: Spacing, step: float, resolution: float) -> Array:
+    """The width over which the error's cdf is averaged, in each interval between points.
+
+    Rounded rows meet the cdf only half way between multiples of the step. A window of the same variance
+    stands for those places, and is exact for an interval of one step.
+    """
+    if not step:
+        return np.diff(points)
+    ideal = np.array([spacing.at(middle) for middle in (points[1:] + points[:-1]) / 2])
+    # The error's own spread supplies part of the ramp, and usually all of it.
+    least = np.maximum((RAMP * ideal) ** 2 - (12 * resolution**2 - step**2), (NARROWEST_WINDOW * ideal) ** 2)
+    return np.asarray(np.sqrt(np.maximum(np.diff(points) ** 2 - step**2, least)))
 
 
 def _error_law(sample: Sample, rows: Indices) -> tuple[Array, Array]:
     """The average cdf of the rows' errors about their modes, in standard units."""
-    rows = rows[np.argsort(sample.resolution[rows], kind="stable")]
-    cumulative = np.cumsum(sample.bins.weights[rows])
-    size = REPRESENTATIVES if sample.bins.error.varying else 1
-    chosen = rows[np.searchsorted(cumulative, (np.arange(size) + 0.5) / size * cumulative[-1])]
-    error = sample.bins.error.take(chosen)
-    assert isinstance(error, unsmear.AdditiveError)
-    errors = np.sinh(SINH_STEPS)
-    typical = chosen[size // 2]
-    cdf = error.cdf(errors[:, None] * sample.bins.resolution[typical] + error.mode())
-    return errors * sample.resolution[typical], rounded(cdf.mean(axis=1), CDF_BINARY_PLACES)
+    bins = sample.bins.take(rows)
+    typical = cut_ratio(weighted_quantile(bins.resolution, bins.weights, 0.5001) / sample.unit)
+    errors = typical * np.sinh(SINH_STEPS)
+    return errors, cut(ErrorClasses.of(bins).cdf(errors * sample.unit), CDF_BINARY_PLACES)

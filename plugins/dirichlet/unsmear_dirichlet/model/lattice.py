@@ -1,12 +1,13 @@
 """Points that are close where the data can show detail, and far apart in gaps and long tails."""
 
+import math
 from collections.abc import Callable
 
 import attrs
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from unsmear.toolkit import Array, weighted_quantile
+from unsmear.toolkit import EDGE_OFFSET, Array, weighted_quantile
 from unsmear_dirichlet.model.sample import Sample
 
 # Cells this wide, in resolutions, blur the data as 4% more error variance would.
@@ -49,11 +50,12 @@ class Spacing:
         """The width of a cell at `point`."""
         return float(np.min(self.widths + self.growth * np.abs(point - self.anchors)))
 
-    def points(self, lower: float, upper: float, least_width: float = 0.0) -> Array:
-        """At least three points, from `lower` to `upper` or just beyond."""
-        points = [lower]
+    def points(self, lower: float, upper: float, least_width: float = 0.0, step: float = 0.0) -> Array:
+        """At least three points, from `lower` to `upper` or just beyond, at multiples of any `step`."""
+        points = [step * (round(lower / step, 3) // 1) if step else lower]
         while points[-1] <= upper or len(points) < 3:
-            points.append(points[-1] + max(self.at(points[-1]), least_width))
+            point = points[-1] + max(self.at(points[-1]), least_width, step)
+            points.append(step * math.floor(point / step + EDGE_OFFSET) if step else point)
         return np.array(points)
 
 
@@ -71,11 +73,14 @@ def shared_counts(values: Array, weights: Array, points: Array) -> Array:
     return np.asarray(counts + np.bincount(left + 1, right_share, points.size))
 
 
-def shared_chances(points: Array, centres: Array, excess: Callable[[Array], Array]) -> Array:
+def shared_chances(points: Array, windows: Array, centres: Array, excess: Callable[[Array], Array]) -> Array:
     """The expected `shared_counts` at the inner points, of a centre plus noise: shape (centre, point).
+
+    They are differences of the noise's cdf, averaged over a window in the middle of each interval between
+    points. Without rounding, that is the whole interval.
 
     `excess(d)` is the integral of the noise's cdf up to d, less max(d, 0) so that nothing large cancels.
     """
-    gap, width = points - centres[:, None], np.diff(points)
-    mean_cdf = np.diff(excess(gap)) / width + np.clip(gap[:, 1:] / width, 0, 1)
+    start = (points[1:] + points[:-1] - windows) / 2 - centres[:, None]
+    mean_cdf = (excess(start + windows) - excess(start)) / windows + np.clip(start / windows + 1, 0, 1)
     return np.diff(mean_cdf)

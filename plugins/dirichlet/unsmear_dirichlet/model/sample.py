@@ -1,30 +1,21 @@
 """The observations in standard units, so that nothing downstream depends on the user's."""
 
+import math
+
 import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array, weighted_quantile
+from unsmear.toolkit import Array, Mask, weighted_quantile
+from unsmear_dirichlet.model.strays import strays
+from unsmear_dirichlet.model.units import cut, cut_ratio, origin_and_unit
 
 # In resolutions. These bins are shared out between cells, so they must be several times narrower.
 BIN_WIDTH = 1 / 16
-# The most precise quarter of the rows sets the unit, or this many rows if that is more.
-FEWEST_PRECISE = 20
-IQR_PER_SD = 1.349
 # A row this many of its own resolutions from the rest may still have its hidden value among them.
 VAGUE_REACH = 4.0
-# A chain amplifies rounding errors. Inputs cut to this many binary places are the same in any units.
-BINARY_PLACES = 20
-
-
-def rounded(values: Array | float, places: int = BINARY_PLACES) -> Array:
-    """Values without the last bits, which differ between one choice of units and another."""
-    return np.asarray(np.round(np.multiply(values, 2.0**places)) / 2.0**places)
-
-
-def rounded_ratio(values: Array | float) -> Array:
-    """The same for positive values of any size."""
-    return np.asarray(np.exp(rounded(np.log(values))))
+# Binary places of a rounding step: few enough to put rounded rows exactly on its multiples.
+STEP_PLACES = 4
 
 
 @attrs.frozen(eq=False)
@@ -34,20 +25,34 @@ class Sample:
     bins: unsmear.Observations
     origin: float
     unit: float
+    step: float
+    """The rows were rounded to multiples of this, unless it is zero."""
     centre: Array
     resolution: Array
+    """Of the error and the rounding together."""
+    is_stray: Mask
+    """Far rows that show only the tails of the errors."""
 
     @classmethod
     def of(cls, problem: unsmear.Problem) -> "Sample":
-        bins = problem.binned(BIN_WIDTH)
-        origin, unit = _origin_and_unit(bins)
-        centre, resolution = rounded((bins.centre - origin) / unit), rounded_ratio(bins.resolution / unit)
+        bins, rounding = problem.binned(BIN_WIDTH), problem.rounding
+        resolution = np.hypot(bins.resolution, rounding.step / math.sqrt(12) if rounding else 0.0)
+        origin, unit = origin_and_unit(bins, resolution)
+        if rounding:
+            step = float(cut_ratio(rounding.step / unit))
+            origin -= math.remainder(origin - rounding.value, rounding.step)
+            unit = rounding.step / step
+            centre = step * cut((bins.centre - origin) / rounding.step, STEP_PLACES)
+        else:
+            step, centre = 0.0, cut((bins.centre - origin) / unit)
+        resolution = cut_ratio(resolution / unit)
         order = np.lexsort((resolution, centre))
-        return cls(bins.take(order), origin, unit, centre[order], resolution[order])
+        is_stray = strays(bins, centre - np.sign(centre) * step / 2, unit)
+        return cls(bins.take(order), origin, unit, step, centre[order], resolution[order], is_stray[order])
 
     def standard(self, values: Array | tuple[float, float]) -> Array:
         """Hidden values in standard units."""
-        return rounded((np.asarray(values) - self.origin) / self.unit)
+        return cut((np.asarray(values) - self.origin) / self.unit)
 
     def original(self, values: Array) -> Array:
         """Standard values in the user's units."""
@@ -55,26 +60,19 @@ class Sample:
 
     @property
     def influence(self) -> Array:
-        """The weights, less for rows too vague to show where the hidden values lie."""
-        return np.asarray(self.bins.weights / np.maximum(self.resolution, 1) ** 2)
+        """The weights, less for rows too vague or too far astray to show where the hidden values lie."""
+        # What a row says about a spread falls as the square of its error's variance.
+        return np.where(self.is_stray, 0.0, self.bins.weights / np.maximum(self.resolution, 1) ** 4)
 
     def resolution_quantile(self, level: float) -> float:
         """A quantile of the resolutions of the rows that have influence."""
         return float(weighted_quantile(self.resolution, self.influence, level))
 
-    def extent(self) -> tuple[float, float]:
-        """The shortest interval that accounts for every row."""
-        slack = VAGUE_REACH * np.maximum(self.resolution - 1, 0)
-        return min(float(np.min(self.centre + slack)), 0.0), max(float(np.max(self.centre - slack)), 0.0)
-
-
-def _origin_and_unit(bins: unsmear.Observations) -> tuple[float, float]:
-    """The median and a robust sd of the precise rows, which is at least their own resolution."""
-    share = min(max(0.25, FEWEST_PRECISE / bins.n), 1.0)
-    limit = float(weighted_quantile(bins.resolution, bins.weights, share))
-    # Counting rows up to twice as vague keeps all of them in the usual case of similar errors.
-    precise = bins.take(bins.resolution <= 2.01 * limit)
-    weights = precise.weights * (precise.resolution.min() / precise.resolution if share == 1 else 1)
-    low, median, high = weighted_quantile(precise.centre, weights, np.array([0.2501, 0.5001, 0.7501]))
-    resolution = float(weighted_quantile(precise.resolution, weights, 0.5001))
-    return float(median), max(float(high - low) / IQR_PER_SD, resolution)
+    def extent(self, *, with_strays: bool = False) -> tuple[float, float]:
+        """The shortest interval of hidden values that accounts for the rows."""
+        slack = VAGUE_REACH * np.maximum(self.resolution - 1, 0) - self.step / 2
+        counted = with_strays | ~self.is_stray
+        return (
+            float(np.min(self.centre + slack, initial=0.0, where=counted)),
+            float(np.max(self.centre - slack, initial=0.0, where=counted)),
+        )

@@ -48,13 +48,16 @@ def chance_table(
         table = spline_coefficients(
             np.array([at_scale(site) for site in spline_sites(log_scales)]), log_scales
         )
-    peak = given_theta.max(axis=0)
-    if np.any((table.max(axis=(0, 1)) < OUT_OF_REACH * peak) & (peak > LEAST_PEAK)):
+    # Strays are meant to be out of reach, so cells are judged from where the hidden values lie.
+    first, last = np.searchsorted(theta, sample.extent())
+    within = given_theta[max(first - 1, 0) : last + 1].max(axis=0)
+    if np.any((table.max(axis=(0, 1)) < OUT_OF_REACH * within) & (within > LEAST_PEAK)):
         raise unsmear.InputError(
             "Some rows lie too far outside the base interval or the support to have come from it. "
             "Widen it, or leave those rows out."
         )
-    return np.ascontiguousarray(np.maximum(table, LEAST_SHARE * np.maximum(peak, LEAST_PEAK)), np.float32)
+    peak = np.maximum(given_theta.max(axis=0), LEAST_PEAK)
+    return np.ascontiguousarray(np.maximum(table, LEAST_SHARE * peak), np.float32)
 
 
 def _spread(theta: Array, sites: Array, kernel: Kernel, scale: float) -> Array:
@@ -63,4 +66,5 @@ def _spread(theta: Array, sites: Array, kernel: Kernel, scale: float) -> Array:
     def excess(gap: Array) -> Array:
         return scale * kernel.excess(np.clip(gap / scale, -kernel.reach, kernel.reach))
 
-    return shared_chances(extended(theta), sites, excess)
+    points = extended(theta)
+    return shared_chances(points, np.diff(points), sites, excess)
