@@ -26,7 +26,7 @@ class Convergence:
         """Watch the density at `points`, or the cdf where there is no kernel, and any scale that varies."""
         curve, values = ("density", draws.pdf(points)) if priors.kernel else ("cdf", draws.cdf(points))
         names = [f"{curve} at {level:.0%}" for level in LEVELS]
-        if priors.kernel and priors.scale is None:
+        if priors.scale_varies:
             names, values = [*names, "sigma0"], np.c_[values, draws.scale]
         values = values.reshape(chains, -1, len(names))
         # A quantity that never changes has nothing left to explore, and no R-hat.

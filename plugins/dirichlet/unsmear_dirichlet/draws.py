@@ -8,7 +8,7 @@ import numpy as np
 
 from unsmear.toolkit import Array, Indices
 from unsmear_dirichlet.kernels import LAPLACE, Kernel
-from unsmear_dirichlet.sampler.mixtures import kernel_sums
+from unsmear_dirichlet.sampler.compiling import compiled
 
 # Linear interpolation in a kernel's table is then good to 1e-5.
 TABLE_POINTS = 8193
@@ -85,4 +85,27 @@ class Draws:
         # Exact ends, or every far atom would add the little that is left there.
         table[[0, 1, -2, -1]] = np.round(table[[0, 1, -2, -1]])
         each = np.array(np.broadcast_to(points, (self.scale.size, points.shape[-1])), order="C")
-        return kernel_sums(table, reach, self.location, self.weight, self.starts, self.scale, each)
+        return _kernel_sums(table, reach, self.location, self.weight, self.starts, self.scale, each)
+
+
+@compiled
+def _kernel_sums(
+    curve: Array, reach: float, location: Array, weight: Array, starts: Indices, scale: Array, points: Array
+) -> Array:
+    """sum(weight * curve((point - location) / scale)) for each draw and each of its points.
+
+    `curve` is tabulated evenly from -reach to reach. Draw d has the atoms from `starts[d]` to `starts[d + 1]`.
+    """
+    sums, last = np.empty(points.shape), curve.size - 1.000001
+    for draw in range(len(points)):
+        steps_per_unit = (curve.size - 1) / (2 * reach * scale[draw])
+        at, heights = location[starts[draw] : starts[draw + 1]], weight[starts[draw] : starts[draw + 1]]
+        for column in range(points.shape[1]):
+            total, point = 0.0, points[draw, column]
+            for atom in range(at.size):
+                position = min(max((point - at[atom]) * steps_per_unit + (curve.size - 1) / 2, 0.0), last)
+                left = np.uint32(position)
+                low = curve[left]
+                total += heights[atom] * (low + (position - left) * (curve[left + np.uint32(1)] - low))
+            sums[draw, column] = total
+    return sums

@@ -86,7 +86,7 @@ def _diagnostics(run: Run, sample: Sample, options: SamplerOptions) -> dict[str,
         "rhat": ("watched", convergence.rhat),
         "ess": ("watched", convergence.ess),
         "sweeps": run.sweeps,
-        "rows_left_out": draws.concentration.mean() * run.priors.lightest,
+        "rows_left_out": run.rows_left_out,
         "base_lower": sample.original(run.nodes[0]),
         "base_upper": sample.original(run.nodes[-1]),
     }
@@ -95,7 +95,7 @@ def _diagnostics(run: Run, sample: Sample, options: SamplerOptions) -> dict[str,
         diagnostics["density"] = (*EACH_DRAW, "point"), at_points / sample.unit
     else:
         diagnostics["cdf"] = (*EACH_DRAW, "point"), at_points
-    if run.priors.kernel and run.priors.scale is None:
+    if run.priors.scale_varies:
         diagnostics["sigma0"] = drawn(sample.unit * draws.scale)
     if run.priors.concentration is None:
         diagnostics["concentration"] = drawn(draws.concentration)

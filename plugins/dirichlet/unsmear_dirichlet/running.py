@@ -33,6 +33,7 @@ class Run:
     """Where the density was watched."""
     convergence: Convergence
     sweeps: int
+    rows_left_out: float
 
 
 def run_chains(sample: Sample, priors: Priors, options: SamplerOptions, seed: int, report: Report) -> Run:
@@ -62,7 +63,7 @@ def run_chains(sample: Sample, priors: Priors, options: SamplerOptions, seed: in
         stride = 2 if size >= 2 * options.draws else 1
         more = min(int(GROWTH * size / stride), (options.max_sweeps - sweeps) // (thinning * stride))
         if more == 0 or not convergence.shortfall(options.max_rhat, options.min_ess):
-            return Run(priors, posterior.nodes, kept, points, convergence, sweeps)
+            return Run(priors, posterior.nodes, kept, points, convergence, sweeps, float(left_out))
         thinning *= stride
         for chain in chains:
             chain.draws = chain.draws[min(int(FORGOTTEN * size), more) :: stride]

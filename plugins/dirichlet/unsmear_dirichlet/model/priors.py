@@ -34,6 +34,11 @@ class Priors:
     base_is_uniform: bool
     lightest: float
 
+    @property
+    def scale_varies(self) -> bool:
+        """Whether there is a kernel whose scale has a prior."""
+        return self.kernel is not None and self.scale is None
+
     def scale_prior(self, narrowest_cell: float) -> tuple[Array, tuple[float, float]]:
         """Knots for the log of the scale, and the mean and sd of its prior."""
         if self.kernel is None or self.scale is not None:
