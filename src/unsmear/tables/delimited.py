@@ -21,23 +21,25 @@ ENCODINGS = ["utf-8", "windows-1252"]
 SEPARATORS = ";,\t|"
 
 
-def read_delimited(content: bytes, source: str, wanted: Sequence[str]) -> Table:
-    """The table under the first line that names the `wanted` columns."""
+def as_utf8(content: bytes) -> tuple[bytes, bool]:
+    """The text in UTF-8, and whether its encoding suggests that a spreadsheet saved it."""
     decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
-    text = (decoded.unicode_markup or "") if content else ""
-    if "\0" in text[:16]:
+    from_spreadsheet = decoded.detector.sniffed_encoding is not None or decoded.original_encoding != "utf-8"
+    return (decoded.unicode_markup or "").encode() if content else b"", from_spreadsheet
+
+
+def read_delimited(content: bytes, source: str, wanted: Sequence[str]) -> Table:
+    """The table under the first line of UTF-8 `content` that names the `wanted` columns."""
+    if b"\0" in content[:16]:
         raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV (UTF-8).")
-    lines = io.StringIO(text[: 1 << 22], newline="")
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     head = list(itertools.islice(lines, HEADER_ROWS_SEARCHED))
     if not "".join(head).strip():
         raise InputError(f"{source} is empty.")
     end, separator, names = _find_header(head, wanted)
-    body = text[len("".join(head[:end])) :]
-    cells, places = _parse(body, separator, len(names), f"{source}, line", end + 1)
-    from_spreadsheet = decoded.detector.sniffed_encoding is not None or decoded.original_encoding != "utf-8"
-    return Table(
-        source, cells.rename_columns(names), places, "line", separator, from_spreadsheet
-    ).without_blanks()
+    start = len("".join(head[:end]).encode())
+    cells, places = _parse(content, start, separator, len(names), f"{source}, line", end + 1)
+    return Table(source, cells.rename_columns(names), places, "line", separator).without_blanks()
 
 
 def _find_header(head: list[str], wanted: Sequence[str]) -> tuple[int, str, list[str]]:
@@ -60,8 +62,10 @@ def _find_header(head: list[str], wanted: Sequence[str]) -> tuple[int, str, list
     return best[1] if best else (1, ",", [""])
 
 
-def _parse(body: str, separator: str, width: int, place: str, first_line: int) -> tuple[Any, np.ndarray]:
-    """The body's cells as text, and the line on which each row starts."""
+def _parse(
+    content: bytes, start: int, separator: str, width: int, place: str, first_line: int
+) -> tuple[Any, np.ndarray]:
+    """The cells from byte `start` on, as text, and the line on which each row starts."""
     ragged: dict[int, str] = {}
 
     def set_aside(row: Any) -> str:
@@ -70,7 +74,7 @@ def _parse(body: str, separator: str, width: int, place: str, first_line: int) -
 
     names = [str(j) for j in range(width)]
     cells = pyarrow.csv.read_csv(
-        pa.BufferReader((body or "\n").encode()),
+        pa.BufferReader(memoryview(content)[start:] or b"\n"),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
@@ -85,8 +89,8 @@ def _parse(body: str, separator: str, width: int, place: str, first_line: int) -
         padded = text_columns([[*fields, *[""] * width][:width] for fields in split.values()], names)
         regular = np.delete(np.arange(len(cells) + len(split)), list(split))
         cells = pa.concat_tables([cells, padded]).take(np.argsort(np.r_[regular, list(split)]))
-    lines = first_line + np.arange(len(cells))
-    if '"' in body:
+    lines = np.arange(first_line, first_line + len(cells))
+    if content.find(b'"', start) >= 0:
         inner_breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in cells.columns)
         lines += np.cumsum(inner_breaks) - inner_breaks
         _refuse_open_quote(cells, separator, place, lines)

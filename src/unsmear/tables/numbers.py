@@ -1,6 +1,7 @@
 """Turns a table's columns into numbers, and stops at whatever could be read in two ways."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -49,7 +50,8 @@ def _is_text(column: Any) -> bool:
 def _tidy(column: Any) -> Any:
     text = pc.utf8_trim_whitespace(pc.fill_null(column, ""))
     if pc.all(pc.string_is_ascii(text)).as_py():
-        return text
+        # Most columns are tidy already, and need no second copy.
+        return column if text.equals(column) else text
     return pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\N{MINUS SIGN}", "-")
 
 
@@ -103,17 +105,17 @@ def _parse(table: Table, column: int, text: Any, decimal: DecimalMark, stated: b
     if decimal == "comma":
         # A point left among decimal commas must not pass for a decimal mark.
         cells = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    with suppress(pa.ArrowInvalid):
+        return _floats(cells)
     is_number = _matches(cells, NUMBER)
-    if not pc.all(is_number).as_py():
-        if (row := _first(pc.invert(pc.or_(is_number, _matches(text, MISSING))))) is not None:
-            cell = table.cells[column][row].as_py()
-            marks = f" The other numbers use a decimal {decimal}; see --decimal." if thousands in cell else ""
-            raise InputError(
-                f"{table.at(row, column)}: {cell!r} is not a number. "
-                f"Correct it, or delete the {table.unit} if it is not data (units, a note or a total).{marks}"
-            )
-        cells = pc.if_else(is_number, cells, "nan")
-    return np.asarray(pc.cast(cells, pa.float64()).to_numpy())
+    if (row := _first(pc.invert(pc.or_(is_number, _matches(text, MISSING))))) is not None:
+        cell = table.cells[column][row].as_py()
+        marks = f" The other numbers use a decimal {decimal}; see --decimal." if thousands in cell else ""
+        raise InputError(
+            f"{table.at(row, column)}: {cell!r} is not a number. "
+            f"Correct it, or delete the {table.unit} if it is not data (units, a note or a total).{marks}"
+        )
+    return _floats(pc.if_else(is_number, cells, "nan"))
 
 
 def _typed(table: Table, column: int) -> Array:
@@ -125,4 +127,8 @@ def _typed(table: Table, column: int) -> Array:
         raise InputError(
             f"{table.source}, column {table.cells.column_names[column]!r} holds {kind}, not numbers."
         )
-    return np.asarray(pc.cast(table.cells[column], pa.float64(), safe=False).to_numpy())
+    return _floats(table.cells[column])
+
+
+def _floats(column: Any) -> Array:
+    return np.asarray(pc.cast(column, pa.float64(), safe=False).to_numpy())

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pyarrow as pa
 
 from unsmear.exceptions import InputError
-from unsmear.tables.delimited import read_delimited
+from unsmear.tables.delimited import as_utf8, read_delimited
 from unsmear.tables.parquet import read_parquet
 from unsmear.tables.table import HEADER_ROWS_SEARCHED, Table, header_score, text_columns
 
@@ -30,7 +31,8 @@ def read_table(path: str, wanted: Sequence[str], sheet: str | None = None) -> Ta
         elif content.startswith(WORKBOOK_SIGNATURES):
             table = _read_workbook(content, source, wanted, sheet)
         else:
-            table = read_delimited(content, source, wanted)
+            content, from_spreadsheet = as_utf8(content)
+            table = attrs.evolve(read_delimited(content, source, wanted), from_spreadsheet=from_spreadsheet)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {source}: {error}") from None
     for name in wanted:

@@ -14,6 +14,7 @@ from unsmear.exceptions import InputError, unknown_name
 
 # Titles and comments above a header are never longer than this.
 HEADER_ROWS_SEARCHED = 200
+COMMENT = r"^#(\s|#|$|[A-Za-z]{2})"
 
 
 @attrs.frozen(eq=False)
@@ -48,13 +49,21 @@ class Table:
 
     def without_blanks(self) -> "Table":
         """Without rows that hold nothing, or only a comment, and without empty, nameless columns."""
-        trimmed = [pc.utf8_trim_whitespace(column) for column in self.cells.columns]
-        filled = np.array([pc.not_equal(column, "").to_numpy() for column in trimmed])
-        comment = pc.match_substring_regex(trimmed[0], r"^#(\s|#|$|[A-Za-z]{2})").to_numpy()
-        rows = filled[1:].any(axis=0) | (filled[0] & ~comment)
+        filled = np.array(
+            [
+                pc.and_not(pc.not_equal(column, ""), pc.utf8_is_space(column)).to_numpy()
+                for column in self.cells.columns
+            ]
+        )
+        rows = np.asarray(filled[1:].any(axis=0))
+        alone = filled[0] & ~rows
+        first = pc.utf8_trim_whitespace(self.cells[0].filter(alone))
+        rows[alone] = ~pc.match_substring_regex(first, COMMENT).to_numpy()
         columns = [j for j, name in enumerate(self.cells.column_names) if name.strip() or filled[j].any()]
         cells = self.cells.select(columns)
-        return attrs.evolve(self, cells=cells if rows.all() else cells.filter(rows), places=self.places[rows])
+        if rows.all():
+            return attrs.evolve(self, cells=cells)
+        return attrs.evolve(self, cells=cells.filter(rows), places=self.places[rows])
 
 
 def plain(name: str) -> str:
