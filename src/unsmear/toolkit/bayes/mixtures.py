@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import attrs
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtr
 
-from unsmear.arrays import Array
+from unsmear.arrays import Array, Indices
 from unsmear.toolkit.bayes.modes import CellModel, Mode, NormalPrior
 
 # A component's parameters, before those of its shape.
@@ -60,6 +61,25 @@ class Mixture(CellModel):
     def _firsts(self) -> list[int]:
         return [sum(3 + kernel.shapes for kernel in self.kernels[:k]) for k in range(len(self.kernels))]
 
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return self.firsts[-1] + 3 + self.kernels[-1].shapes
+
+    @cached_property
+    def _by_kernel(self) -> list[tuple[Kernel, Indices, Array]]:
+        """Each kernel, its components' parameters with shape (component, parameter), and nudges to those."""
+        groups = []
+        for kernel in dict.fromkeys(self.kernels):
+            firsts = [
+                first for first, other in zip(self.firsts, self.kernels, strict=True) if other == kernel
+            ]
+            size = 3 + kernel.shapes
+            groups.append(
+                (kernel, np.add.outer(firsts, np.arange(size)), DIFFERENCE * np.eye(size, size - 1, -1))
+            )
+        return groups
+
     def log_twins(self, mode: Mode) -> float:
         """The log of the number of peaks that equal this one, because they only relabel its components.
 
@@ -80,8 +100,7 @@ class Mixture(CellModel):
     def prior(self) -> NormalPrior:
         """More components are narrower ones, unless they share their location."""
         count, first = len(self.kernels), np.array(self.firsts)
-        size = 3 * count + sum(kernel.shapes for kernel in self.kernels)
-        mean, covariance, own = np.zeros(size), np.eye(size), np.eye(count)
+        mean, covariance, own = np.zeros(self.size), np.eye(self.size), np.eye(count)
         location, log_scale = first + LOCATION, first + LOG_SCALE
         if count > 1 and self.location_sd > SHARED:
             mean[log_scale] = LOG_SCALE_MEAN["apart"] - NARROWING * np.log(count)
@@ -103,48 +122,39 @@ class Mixture(CellModel):
 
     def packed(self, components: Array) -> Array:
         """Parameters with typical shapes, from log weights, locations and log scales of shape (..., component, 3)."""
-        parts = [
-            np.pad(components[..., k, :], [(0, 0)] * (components.ndim - 2) + [(0, kernel.shapes)])
-            for k, kernel in enumerate(self.kernels)
-        ]
-        return np.concatenate(parts, axis=-1)
+        parameters = np.zeros((*components.shape[:-2], self.size))
+        parameters[..., np.add.outer(self.firsts, np.arange(3))] = components
+        return parameters
 
     def components(self, parameters: Array) -> Array:
         """The inverse of `packed`, for one set of parameters."""
         return parameters[np.add.outer(self.firsts, np.arange(3))]
 
     def masses(self, parameters: Array) -> Array:
-        weights = self._weights(parameters)
         cdf = np.zeros((len(parameters), len(self.edges)))
-        for k, (kernel, first) in enumerate(zip(self.kernels, self.firsts, strict=True)):
-            cdf += weights[:, k, None] * self._cdf(
-                kernel, parameters[:, first + 1 : first + 3 + kernel.shapes]
-            )
+        log_total = np.logaddexp.reduce(parameters[:, self.firsts], axis=1, keepdims=True)
+        for kernel, own, _ in self._by_kernel:
+            weight = np.exp(parameters[:, own[:, LOG_WEIGHT]] - log_total)
+            cdf += (weight[:, None] @ self._cdf(kernel, parameters[:, own[:, 1:]]))[:, 0]
         mass = np.maximum(cdf[:, 1:] - cdf[:, :-1], 0)
         return np.asarray(mass / (mass.sum(axis=1, keepdims=True) + LEAST_TOTAL))
 
     def linearised(self, parameters: Array) -> tuple[Array, Array]:
         slopes = np.empty((parameters.size, len(self.edges)))
-        for weight, kernel, first in zip(self._weights(parameters), self.kernels, self.firsts, strict=True):
-            size = 3 + kernel.shapes
-            nudged = parameters[first + 1 : first + size] + DIFFERENCE * np.eye(size, size - 1, -1)
-            cdfs = weight * self._cdf(kernel, nudged)
-            slopes[first] = cdfs[0]
-            slopes[first + 1 : first + size] = (cdfs[1:] - cdfs[0]) / DIFFERENCE
+        log_total = np.logaddexp.reduce(parameters[self.firsts])
+        for kernel, own, nudges in self._by_kernel:
+            values = parameters[own][:, None]
+            cdfs = np.exp(values[..., :1] - log_total) * self._cdf(kernel, values[..., 1:] + nudges)
+            cdfs[:, 1:] = (cdfs[:, 1:] - cdfs[:, :1]) / DIFFERENCE
+            slopes[own] = cdfs
         change = slopes[:, 1:] - slopes[:, :-1]
         mass = np.maximum(change[self.firsts].sum(axis=0), 0)
         total = mass.sum() + LEAST_TOTAL
         mass /= total
         return mass, (change - change.sum(axis=1, keepdims=True) * mass) / total
 
-    def _weights(self, parameters: Array) -> Array:
-        log = parameters[..., self.firsts]
-        weights = np.exp(log - log.max(axis=-1, keepdims=True))
-        return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
-
     def _cdf(self, kernel: Kernel, own: Array) -> Array:
-        """Shape (set, edge), from sets of a location, a log scale and the shapes."""
-        z = (self.edges - own[:, :1]) * np.exp(-own[:, 1:2].clip(-LARGEST_LOG_SCALE, LARGEST_LOG_SCALE))
-        if not kernel.shapes:
-            return kernel.cdf(z)
-        return kernel.cdf(z, *own[:, 2:].clip(-LARGEST_SHAPE, LARGEST_SHAPE).T[:, :, None])
+        """The cdf at the edges, for a location, a log scale and the shapes along the last axis."""
+        z = (self.edges - own[..., :1]) * np.exp(-own[..., 1:2].clip(-LARGEST_LOG_SCALE, LARGEST_LOG_SCALE))
+        shapes = (own[..., 2 + j, None].clip(-LARGEST_SHAPE, LARGEST_SHAPE) for j in range(kernel.shapes))
+        return kernel.cdf(z, *shapes)
