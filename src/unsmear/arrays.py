@@ -16,6 +16,8 @@ Selection: TypeAlias = slice | Mask | Indices
 BLOCK_SIZE = 49_152
 # Rows that are binned, or read from tiles, at once.
 CHUNK_ROWS = 131_072
+# exp() is slow where its result underflows, and the difference is far below rounding.
+LOG_FLOOR = -700.0
 
 
 def chunks(rows: int, size: int = CHUNK_ROWS) -> Iterator[slice]:
@@ -34,7 +36,7 @@ def thinning(rows: int, share: float) -> Selection:
         return slice(None)
     count = int(np.ceil(share * rows))
     # One row from each of `count` runs, so that none is taken twice.
-    starts = np.arange(count + 1) * rows // max(count, 1)
+    starts = np.linspace(0, rows, count + 1).astype(np.intp)
     return starts[:-1] + (np.diff(starts) * np.random.default_rng(0).random(count)).astype(np.intp)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unsmear.arrays import Indices, Mask, blocks
+from unsmear.arrays import Indices, Mask, blocks, chunks
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import Distribution
 
@@ -12,6 +12,8 @@ from unsmear.distributions.distribution import Distribution
 RUN = 8
 ROWS_TOGETHER = 512
 FEWEST_PIECES = 96
+# Neighbours have resolutions within this factor.
+ALIKE = 4
 # A run is left out if it is surely this many log units lighter than another. That is 1e-11.
 NEGLIGIBLE = 25.0
 MOST_CUTS = 512
@@ -24,12 +26,21 @@ def row_blocks(
     if len(prior) < FEWEST_PIECES:
         yield from ((block, np.arange(len(prior))) for block in blocks(len(rows), len(prior)))
         return
-    order = np.argsort(rows.centre)
     groups = [np.flatnonzero(side) for side in sides if side.any()] or [np.arange(len(prior))]
-    for start in range(0, len(rows), ROWS_TOGETHER):
-        near = order[start : start + ROWS_TOGETHER]
+    for near in _neighbours(rows):
         pieces = np.concatenate([_mattering(prior, group, rows.take(near)) for group in groups])
         yield from ((near[block], pieces) for block in blocks(near.size, pieces.size))
+
+
+def _neighbours(rows: Observations) -> Iterator[Indices]:
+    """Runs of rows that lie near each other. Vague ones go apart, as they would bring in all the pieces."""
+    order = np.argsort(rows.centre)
+    kind = np.zeros(len(rows))
+    if len(rows) > ROWS_TOGETHER:
+        kind = np.log(rows.resolution[order] / rows.resolution.min()) // np.log(ALIKE)
+    for each in np.unique(kind):
+        alike = order[kind == each]
+        yield from (alike[run] for run in chunks(alike.size, ROWS_TOGETHER))
 
 
 def _mattering(prior: Distribution, pieces: Indices, rows: Observations) -> Indices:

@@ -5,13 +5,13 @@ from functools import partial
 import attrs
 import numpy as np
 
-from unsmear.arrays import Array, blocks, chunks
+from unsmear.arrays import LOG_FLOOR, Array, blocks, chunks
 from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
 from unsmear.distributions.distribution import Distribution
 from unsmear.inference.blocking import FEWEST_PIECES, cut_to_resolution, row_blocks
 from unsmear.inference.tiles import RowFunction, Tabulated, sample_of
-from unsmear.inference.weighing import LOG_FLOOR, log_sum, weigh
+from unsmear.inference.weighing import log_sum, weigh
 
 # The highest Chebyshev terms of a tile may be this large. The error itself is far smaller, and averages out.
 TOLERANCE = 1e-5

@@ -6,7 +6,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-from unsmear.arrays import Array, Mask, gauss_rule
+from unsmear.arrays import LOG_FLOOR, Array, Mask, gauss_rule
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import share_of_width
 
@@ -15,7 +15,10 @@ NODES = 5
 # a normal or an exponential fall; geometric steps then cover a heavy tail to the piece's end.
 NEAR_STEPS = np.array([0.6, 1.3, 2.2, 3.3, 4.7, 6.5, 9.0, 13.0, 20.0])
 FAR_STEPS = 7
+# A likelihood that has fallen this many log units needs no more steps.
+DIED_OUT = 30.0
 NEWTON_STEPS = 3
+LONG_ROW = 256
 
 
 @attrs.frozen(eq=False)
@@ -74,8 +77,21 @@ class Pairs:
         )
         steps = np.concatenate([NEAR_STEPS[:, None] * scale, NEAR_STEPS[-1] * scale * growth])
         steps = steps[(steps < width).any(axis=1)]
-        points = [np.stack([self.lower, anchor, self.upper]), anchor - steps, anchor + steps, error.kinks(x)]
-        return np.sort(np.clip(np.concatenate(points), self.lower, self.upper), axis=0)
+        below, above = (
+            self._needed(np.clip(anchor + side * steps, self.lower, self.upper), anchor, near[0])
+            for side in (-1, 1)
+        )
+        mesh = np.concatenate([self.lower[None], below[::-1], anchor[None], above, self.upper[None]])
+        if not self.rows.is_kinked:
+            return mesh
+        return np.sort(np.concatenate([mesh, np.clip(error.kinks(x), self.lower, self.upper)]), axis=0)
+
+    def _needed(self, points: Array, anchor: Array, at_anchor: Array) -> Array:
+        """Points ever further from the anchor, up to the first beyond which every likelihood has died out."""
+        alive = (self.rows.error.log_likelihood(self.rows.x, points) >= at_anchor - DIED_OUT) & (
+            points != anchor
+        )
+        return points[: np.flatnonzero(alive.any(axis=1)).max(initial=-1) + 2]
 
     def _integrand(self, mesh: Array) -> tuple[Array, Array, Array]:
         """Nodes of shape (node, stretch, pair), likelihood times density there, and the log of its unit."""
@@ -87,11 +103,14 @@ class Pairs:
         log = np.where((stretch > 0) & (log < np.inf), log, -np.inf)
         log_scale = np.nan_to_num(log.max(axis=(0, 1)), neginf=0)
         u = 2 * (theta - self.lower) / (self.upper - self.lower) - 1
-        return theta, np.exp(log - log_scale) * (1 + self.tilt * u), log_scale
+        log -= log_scale
+        return theta, np.exp(np.maximum(log, LOG_FLOOR)) * (log > LOG_FLOOR) * (1 + self.tilt * u), log_scale
 
 
 def running_sum(weight: Array) -> Array:
     """`np.cumsum(weight, axis=0)`, which is several times slower for long rows."""
+    if weight.shape[1] < LONG_ROW:
+        return np.cumsum(weight, axis=0)
     running = np.empty_like(weight)
     running[0] = weight[0]
     for entry in range(1, len(weight)):

@@ -9,7 +9,7 @@ from functools import cached_property
 import attrs
 import numpy as np
 
-from unsmear.arrays import Array, Indices, blocks
+from unsmear.arrays import LOG_FLOOR, Array, Indices, blocks
 from unsmear.distributions.distribution import Distribution, share_of_mass, share_of_width
 
 TINY = 1e-300
@@ -66,7 +66,7 @@ class Ranks:
         piece = self._table.take(step.astype(np.intp), mode="clip")
         further = np.flatnonzero(log_odds > self._ends.take(piece))
         piece[further] = np.searchsorted(self._ends, log_odds[further])
-        tail = np.copysign(1 / (1 + np.exp(np.minimum(np.abs(log_odds), 700))), log_odds)
+        tail = np.copysign(1 / (1 + np.exp(np.minimum(np.abs(log_odds), -LOG_FLOOR))), log_odds)
         start = np.r_[self._above[:-1], -self._below[:-1]].take(piece + len(self.law) * np.signbit(log_odds))
         share = np.clip((start - tail) / self.law.mass.take(piece), 0, 1)
         offset = self.law.width.take(piece) * share_of_width(share, self.law.tilt.take(piece))

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtri
 
-from unsmear.arrays import Array, Indices, Mask
+from unsmear.arrays import LOG_FLOOR, Array, Indices, Mask
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import Distribution
 from unsmear.inference.blocking import row_blocks
@@ -15,7 +15,7 @@ from unsmear.inference.marginal import is_worth_interpolating
 from unsmear.inference.pairs import find_level, running_sum
 from unsmear.inference.ranks import Ranks
 from unsmear.inference.tiles import RowFunction
-from unsmear.inference.weighing import LOG_FLOOR, Weighed, pairs_of, weigh
+from unsmear.inference.weighing import Weighed, pairs_of, weigh
 
 # Interpolation error allowed: in posterior sds for moments and quantiles, relative for probabilities.
 MOMENT_TOLERANCE = 2e-5

@@ -7,7 +7,7 @@ likelihood is narrow, steep or kinked there, are found and handed to `Pairs`.
 import attrs
 import numpy as np
 
-from unsmear.arrays import Array, Indices, Mask, blocks, gauss_rule
+from unsmear.arrays import LOG_FLOOR, Array, Indices, Mask, blocks, gauss_rule
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import Distribution
 from unsmear.inference.pairs import Pairs
@@ -17,8 +17,6 @@ NODES = 3
 STEEP = 1.2
 # That error is about change**6 / 4e5. This log allowance keeps it under 1e-7 of the row's heaviest piece.
 NEGLIGIBLE = 3.5
-# exp() is slow where its result underflows, and the difference is far below rounding.
-LOG_FLOOR = -700.0
 
 
 @attrs.frozen(eq=False)
