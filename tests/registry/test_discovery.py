@@ -75,7 +75,7 @@ def test_faulty_plugins_are_reported_and_stop_nothing_else(registry_with, caplog
     [
         (lambda: unsmear.estimator("nmple"), "Did you mean 'npmle'"),
         (lambda: unsmear.estimator("npmle", tolerence=1), "Did you mean 'tolerance'"),
-        (lambda: unsmear.estimator("npmle", tolerance=-1), "'tolerance' must be > 0"),
+        (lambda: unsmear.estimator("npmle", tolerance=-1), "tolerance must be .* or more, not -1"),
         (lambda: unsmear.error_model("Laplace", sd=1), "Did you mean 'laplace'"),
         (lambda: unsmear.error_model("normal"), "needs a value for sd"),
         (lambda: unsmear.metric("wasserstien"), "Did you mean 'wasserstein'"),

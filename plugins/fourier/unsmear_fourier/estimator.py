@@ -1,12 +1,12 @@
 """The deconvolution kernel estimator (Zhang 1990; Fan 1991; Delaigle and Meister 2008)."""
 
-from numbers import Real
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 import unsmear
+from unsmear.toolkit import number
 from unsmear.toolkit.linear import ErrorClasses, Spectrum, Window, frequency_limits, proper_masses
 from unsmear_fourier.bandwidths import FAINTEST, Candidates
 from unsmear_fourier.filters import KernelFilter, WienerFilter, ridge_for_zeros
@@ -44,24 +44,14 @@ class Fourier(unsmear.MixingEstimator):
     fewest_rows: ClassVar[int] = 2
 
     kernel: str = "auto"
-    bandwidth: float | str = "auto"
-    ridge: float | None = None
+    bandwidth: float | str = attrs.field(default="auto", validator=number(1e-300, 1e150, besides=RULES))
+    ridge: float | None = attrs.field(default=None, validator=number(0, 1, besides=(None,)))
 
     def __attrs_post_init__(self) -> None:
         if self.kernel not in ("auto", *KERNELS):
             raise unsmear.InputError(f"kernel must be auto, {', '.join(KERNELS)}, not {self.kernel!r}.")
-        if not (
-            self.bandwidth in RULES
-            if isinstance(self.bandwidth, str)
-            else _within(self.bandwidth, 1e-300, 1e150)
-        ):
-            raise unsmear.InputError(
-                f"bandwidth must be a positive number or {', '.join(RULES)}, not {self.bandwidth!r}."
-            )
         if self.bandwidth == "plug-in" and self.kernel not in ("auto", "polynomial"):
             raise unsmear.InputError("The plug-in bandwidth needs the polynomial kernel. Use cv or auto.")
-        if not (self.ridge is None or _within(self.ridge, 0, 1)):
-            raise unsmear.InputError(f"ridge must be a number from 0 to 1, not {self.ridge!r}.")
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         window = Window.of(problem.bins)
@@ -111,10 +101,6 @@ class Fourier(unsmear.MixingEstimator):
         if self.ridge is None:
             return ridge_for_zeros(transform.classes, cutoff)
         return self.ridge * float(transform.classes.weight.sum())
-
-
-def _within(value: object, lowest: float, highest: float) -> bool:
-    return isinstance(value, Real) and lowest <= float(value) <= highest
 
 
 def _widened(window: Window, bandwidth: float) -> Window:

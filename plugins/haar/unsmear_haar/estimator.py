@@ -1,19 +1,19 @@
 """The Haar deconvolution estimator (Leblanc and Angers 2002)."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array
+from unsmear.toolkit import Array, number
 from unsmear.toolkit.linear import ErrorClasses, SignedDensity, Window, proper_masses
 from unsmear_haar.cells import Cells
 from unsmear_haar.inverses import TruncatedInverse
 from unsmear_haar.solving import Solution, Solver, cells_over
 from unsmear_haar.system import RULES
 
+CHOICES = {"rule": RULES, "damping": (True, False, None), "covariance": (True, False)}
 MOST_CELLS = 20_000
 # Wherever a whole matrix is held. Its decomposition takes some seconds at this size.
 MOST_DENSE_CELLS = 2049
@@ -46,36 +46,18 @@ class Haar(unsmear.MixingEstimator):
     fewest_rows: ClassVar[int] = 2
     location_options: ClassVar[tuple[str, ...]] = ("origin",)
 
-    level: float | None = None
-    origin: float | None = None
-    window: int | None = None
+    level: float | None = attrs.field(default=None, validator=number(*LEVELS, besides=(None,)))
+    origin: float | None = attrs.field(default=None, validator=number(-1e150, 1e150, besides=(None,)))
+    window: int | None = attrs.field(default=None, validator=number(1, whole=True, besides=(None,)))
     rule: str = "exact"
-    regularisation: float | str = "auto"
+    regularisation: float | str = attrs.field(default="auto", validator=number(0, 1, besides=("auto",)))
     damping: bool | None = None
     covariance: bool = False
 
     def __attrs_post_init__(self) -> None:
-        def number(value: object, lowest: float, highest: float, kind: type = Real) -> bool:
-            return isinstance(value, Real) and isinstance(value, kind) and lowest <= float(value) <= highest
-
-        requirements = {
-            "level": (self.level is None or number(self.level, *LEVELS), f"a number within +-{LEVELS[1]}"),
-            "origin": (self.origin is None or number(self.origin, -1e150, 1e150), "a finite number"),
-            "window": (
-                self.window is None or number(self.window, 1, np.inf, Integral),
-                "a whole number, 1 or more",
-            ),
-            "rule": (self.rule in RULES, " or ".join(RULES)),
-            "regularisation": (
-                self.regularisation == "auto" or number(self.regularisation, 0, 1),
-                "auto or from 0 to 1",
-            ),
-            "damping": (self.damping in (None, True, False), "true or false"),
-            "covariance": (self.covariance in (True, False), "true or false"),
-        }
-        for option, (met, wanted) in requirements.items():
-            if not met:
-                raise unsmear.InputError(f"{option} must be {wanted}, not {getattr(self, option)!r}.")
+        for option, allowed in CHOICES.items():
+            if (value := getattr(self, option)) not in allowed:
+                raise unsmear.InputError(f"{option} must be {' or '.join(map(str, allowed))}, not {value!r}.")
         if self.window is not None and self.level is None:
             raise unsmear.InputError("window counts cells, so it needs a level too.")
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import log_marginal
+from unsmear.toolkit import log_marginal, number
 from unsmear_npmle.solver import solve
 
 # Up to this many rows are fitted as they are: it is quick, and the bound then holds for the raw rows.
@@ -33,10 +33,8 @@ class Npmle(unsmear.MixingEstimator):
     name: ClassVar[str] = "npmle"
     honours: ClassVar[frozenset[str]] = frozenset({"support", "outliers"})
 
-    tolerance: float = attrs.field(default=0.005, converter=float, validator=attrs.validators.gt(0))
-    max_rounds: int = attrs.field(
-        default=500, validator=[attrs.validators.instance_of(int), attrs.validators.ge(1)]
-    )
+    tolerance: float = attrs.field(default=0.005, validator=number(1e-100))
+    max_rounds: int = attrs.field(default=500, validator=number(1, whole=True))
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         rows = _rows_to_fit(problem)

@@ -10,7 +10,14 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array, interval_log_likelihood, mixture_weights, resolving_grid, scaled_likelihood
+from unsmear.toolkit import (
+    Array,
+    interval_log_likelihood,
+    mixture_weights,
+    number,
+    resolving_grid,
+    scaled_likelihood,
+)
 
 EDGES_PER_RESOLUTION = 4
 MOST_EDGES = 400
@@ -37,15 +44,13 @@ class Unimodal(unsmear.MixingEstimator):
     honours: ClassVar[frozenset[str]] = frozenset({"support"})
     location_options: ClassVar[tuple[str, ...]] = ("mode",)
 
-    mode: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
+    mode: float | None = attrs.field(default=None, validator=number(besides=(None,)))
     null_atom: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
-    null_weight: float = attrs.field(
-        default=10.0, converter=float, validator=[attrs.validators.ge(1), attrs.validators.lt(np.inf)]
-    )
+    null_weight: float = attrs.field(default=10.0, validator=number(1))
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         rows, (lowest, highest) = problem.bins_at_most(MOST_BINS), problem.support
-        if self.mode is not None and not (lowest <= self.mode <= highest and np.isfinite(self.mode)):
+        if self.mode is not None and not lowest <= self.mode <= highest:
             raise unsmear.InputError(f"mode must lie within {problem.support}, not at {self.mode:g}.")
         tolerance = max(TOLERANCE, 1e-9 * rows.n)
 

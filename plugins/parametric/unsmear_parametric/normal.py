@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 import unsmear
-from unsmear.toolkit import Array, log_marginal, weighted_quantile
+from unsmear.toolkit import Array, log_marginal, number, weighted_quantile
 from unsmear_parametric.search import Optimum, maximise
 
 # Edges in sds. They close up as the density steepens, and end where it would underflow.
@@ -47,11 +47,7 @@ class PointNormal(unsmear.MixingEstimator):
     needs: ClassVar[frozenset[str]] = frozenset({"additive"})
     location_options: ClassVar[tuple[str, ...]] = ("mode",)
 
-    mode: float | None = attrs.field(default=0.0, converter=attrs.converters.optional(float))
-
-    def __attrs_post_init__(self) -> None:
-        if self.mode is not None and not np.isfinite(self.mode):
-            raise unsmear.InputError(f"mode must be a finite number or None, not {self.mode}.")
+    mode: float | None = attrs.field(default=0.0, validator=number(besides=(None,)))
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         mode, best = _fit(problem, self.mode, with_atom=True)

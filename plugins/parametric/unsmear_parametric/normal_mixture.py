@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 import unsmear
+from unsmear.toolkit import number
 from unsmear.toolkit.bayes import SHARED, Lattice, MixtureFit, average_mixtures, growing_mixtures
 
 MOST_COMPONENTS = 12
@@ -35,14 +36,9 @@ class NormalMixture(unsmear.MixingEstimator):
     name: ClassVar[str] = "normal-mixture"
     honours: ClassVar[frozenset[str]] = frozenset({"support"})
 
-    components: int | None = None
-
-    def __attrs_post_init__(self) -> None:
-        count = self.components
-        if count is not None and not (isinstance(count, int | np.integer) and 1 <= count <= MOST_COMPONENTS):
-            raise unsmear.InputError(
-                f"components must be None or a whole number from 1 to {MOST_COMPONENTS}, not {count!r}."
-            )
+    components: int | None = attrs.field(
+        default=None, validator=number(1, MOST_COMPONENTS, whole=True, besides=(None,))
+    )
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         lattice = Lattice.of(problem)

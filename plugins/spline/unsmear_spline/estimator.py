@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array
+from unsmear.toolkit import Array, number
 from unsmear.toolkit.bayes import CellPosterior, Lattice, Mode
 from unsmear_spline.log_spline import LogSpline
 from unsmear_spline.path import adapt_locally, follow_path, linear_posterior
@@ -43,21 +43,12 @@ class Spline(unsmear.MixingEstimator):
     name: ClassVar[str] = "spline"
     honours: ClassVar[frozenset[str]] = frozenset({"support"})
 
-    splines: int | None = None
-    penalty: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
-
-    def __attrs_post_init__(self) -> None:
-        count = self.splines
-        if count is not None and not (
-            isinstance(count, int | np.integer) and FEWEST_SPLINES <= count <= MOST_SPLINES
-        ):
-            raise unsmear.InputError(
-                f"splines must be None or a whole number from {FEWEST_SPLINES} to {MOST_SPLINES}, not {count!r}."
-            )
-        if self.penalty is not None and not LEAST_PENALTY <= self.penalty <= MOST_PENALTY:
-            raise unsmear.InputError(
-                f"penalty must be None or between {LEAST_PENALTY:g} and {MOST_PENALTY:g}, not {self.penalty:g}."
-            )
+    splines: int | None = attrs.field(
+        default=None, validator=number(FEWEST_SPLINES, MOST_SPLINES, whole=True, besides=(None,))
+    )
+    penalty: float | None = attrs.field(
+        default=None, validator=number(LEAST_PENALTY, MOST_PENALTY, besides=(None,))
+    )
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         lattice, rng = Lattice.of(problem), np.random.default_rng(problem.seed)
@@ -92,7 +83,7 @@ class Spline(unsmear.MixingEstimator):
             return lattice, spline, Roughness.of(spline, order, lattice.pilot)
 
         third = along(lattice.edges, 3)
-        path = follow_path(*third, PENALTIES[3] if self.penalty is None else [self.penalty])
+        path = follow_path(*third, PENALTIES[3] if self.penalty is None else [float(self.penalty)])
         yield "third differences", path
         if self.penalty is not None:
             return

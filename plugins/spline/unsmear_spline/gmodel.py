@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 import unsmear
-from unsmear.toolkit import COVERAGE, Array, interval_log_likelihood, scaled_likelihood
+from unsmear.toolkit import COVERAGE, Array, interval_log_likelihood, number, scaled_likelihood
 
 MOST_POINTS = 5000
 MOST_BINS = 10_000
@@ -28,10 +28,6 @@ def _as_points(values: Iterable[float] | None) -> tuple[float, ...] | None:
     return points
 
 
-def _between(lowest: int, highest: int) -> list:  # type: ignore[type-arg]
-    return [attrs.validators.instance_of(int), attrs.validators.ge(lowest), attrs.validators.le(highest)]
-
-
 @attrs.frozen(kw_only=True)
 class GModel(unsmear.MixingEstimator):
     """Efron's g-model: an exponential family of natural cubic splines, shrunk towards the uniform.
@@ -47,11 +43,9 @@ class GModel(unsmear.MixingEstimator):
     honours: ClassVar[frozenset[str]] = frozenset({"support"})
 
     points: tuple[float, ...] | None = attrs.field(default=None, converter=_as_points)
-    cells: int = attrs.field(default=150, validator=_between(3, MOST_POINTS))
-    degrees: int = attrs.field(default=5, validator=_between(1, MOST_DEGREES))
-    c0: float = attrs.field(
-        default=1.0, converter=float, validator=[attrs.validators.gt(0), attrs.validators.lt(np.inf)]
-    )
+    cells: int = attrs.field(default=150, validator=number(3, MOST_POINTS, whole=True))
+    degrees: int = attrs.field(default=5, validator=number(1, MOST_DEGREES, whole=True))
+    c0: float = attrs.field(default=1.0, validator=number(1e-100))
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         rows = problem.bins_at_most(MOST_BINS)

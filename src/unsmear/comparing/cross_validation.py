@@ -12,6 +12,7 @@ from unsmear.exceptions import InputError
 from unsmear.fitting.islands import estimate_by_islands
 from unsmear.inference.marginal import log_marginal
 from unsmear.interfaces.estimator import MixingEstimator
+from unsmear.options import check_number
 from unsmear.threads import one_blas_thread
 
 MOST_FOLDS = 100
@@ -29,8 +30,7 @@ class Folds:
     @classmethod
     def deal(cls, problem: Problem, folds: int) -> "Folds":
         """Deal out single observations. Holding a frequent row out whole would leave a hole in the data."""
-        if not isinstance(folds, int | np.integer) or not 2 <= folds <= MOST_FOLDS:
-            raise InputError(f"folds must be a whole number from 2 to {MOST_FOLDS}, not {folds!r}.")
+        check_number("folds", folds, 2, MOST_FOLDS, whole=True)
         rows, rng = problem.resampling_rows(), np.random.default_rng(problem.seed)
         extra = np.maximum(np.ceil(rows.weights) - 1, 0)
         held = rng.multinomial(extra.astype(np.int64), np.full(folds, 1 / folds)).T.astype(np.float64)

@@ -11,6 +11,7 @@ from unsmear.data.columns import Labels, as_numbers, labels_of, shared_labels
 from unsmear.data.observations import Observations
 from unsmear.exceptions import InputError, refuse_rows, unknown_name
 from unsmear.interfaces.error_model import ErrorModel
+from unsmear.options import check_number
 
 NanPolicy: TypeAlias = Literal["raise", "omit"]
 Support: TypeAlias = tuple[float | None, float | None]
@@ -134,6 +135,5 @@ def check_support(support: Any, error: ErrorModel) -> tuple[float, float]:
 
 def check_seed(seed: Any) -> int:
     """A seed that can be written into a result."""
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"seed must be a whole number, zero or more, not {seed!r}.")
+    check_number("seed", seed, 0, np.inf, whole=True)
     return int(seed)

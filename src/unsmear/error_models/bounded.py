@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import gammainc
 
 from unsmear.arrays import Array
-from unsmear.error_models.scale_family import NEAREST_TO_POLE, ScaleFamily, number_within
+from unsmear.error_models.scale_family import NEAREST_TO_POLE, ScaleFamily
 from unsmear.interfaces.additive import Transform
+from unsmear.options import check_number
 
 # Below this, a tenth of the probability lies too near the pole for any integral to find.
 SHAPES = (0.1, 1e6)
@@ -50,7 +51,7 @@ class Gamma(ScaleFamily):
     centred: bool = attrs.field(default=False, validator=attrs.validators.instance_of(bool))
 
     def check_parameters(self) -> None:
-        number_within("shape", self.shape, *SHAPES)
+        check_number("shape", self.shape, *SHAPES)
 
     def has_pole(self) -> bool:
         return self.shape < 1

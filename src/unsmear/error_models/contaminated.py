@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import bdtrc, betaln, ndtr
 
 from unsmear.arrays import Array
-from unsmear.error_models.scale_family import ScaleFamily, number_within
+from unsmear.error_models.scale_family import ScaleFamily
 from unsmear.exceptions import refuse_rows
 from unsmear.interfaces.error_model import per_row
+from unsmear.options import check_number
 
 SHARES = (1e-4, 0.95)
 RATIOS = (1.0, 1e3)
@@ -36,8 +37,8 @@ class Contaminated(ScaleFamily):
     count: Array = attrs.field(converter=per_row, default=1.0)
 
     def check_parameters(self) -> None:
-        number_within("share", self.share, *SHARES)
-        number_within("ratio", self.ratio, *RATIOS)
+        check_number("share", self.share, *SHARES)
+        check_number("ratio", self.ratio, *RATIOS)
         bad = (self.count < 1) | (self.count > MOST_AVERAGED) | (self.count > np.floor(self.count))
         problem = f"is not a whole number from 1 to {MOST_AVERAGED:,}"
         refuse_rows("count", self.count, bad, problem, "For means of more, use normal errors.")

@@ -1,7 +1,7 @@
 """Errors that are a standard law times a scale, which may differ between rows."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -13,12 +13,6 @@ from unsmear.interfaces.error_model import per_row
 
 # An infinite peak is cut off this near it, in scales, so that every likelihood is finite.
 NEAREST_TO_POLE = 1e-12
-
-
-def number_within(name: str, value: Any, lowest: float, highest: float) -> None:
-    """Refuse a shape parameter that is not a single number in its range."""
-    if not (isinstance(value, int | float | np.integer | np.floating) and lowest <= value <= highest):
-        raise InputError(f"{name} must be one number from {lowest:g} to {highest:g}, not {value!r:.60}.")
 
 
 @attrs.frozen(eq=False, kw_only=True)

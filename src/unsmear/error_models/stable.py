@@ -10,7 +10,8 @@ from scipy.special import kve, log1p, ndtr
 
 from unsmear.arrays import Array
 from unsmear.error_models.inversion import SymmetricLaw
-from unsmear.error_models.scale_family import NEAREST_TO_POLE, ScaleFamily, number_within
+from unsmear.error_models.scale_family import NEAREST_TO_POLE, ScaleFamily
+from unsmear.options import check_number
 
 # Below these the law spreads over more decades than its table, or floating point, can hold.
 ALPHAS = (0.25, 2.0)
@@ -38,7 +39,7 @@ class Stable(ScaleFamily):
     alpha: float
 
     def check_parameters(self) -> None:
-        number_within("alpha", self.alpha, *ALPHAS)
+        check_number("alpha", self.alpha, *ALPHAS)
 
     def _log_pdf(self, z: Array) -> Array:
         if self.alpha < 2:
@@ -76,8 +77,8 @@ class Linnik(ScaleFamily):
     beta: float = 1.0
 
     def check_parameters(self) -> None:
-        number_within("alpha", self.alpha, *ALPHAS)
-        number_within("beta", self.beta, *BETAS)
+        check_number("alpha", self.alpha, *ALPHAS)
+        check_number("beta", self.beta, *BETAS)
 
     def _log_pdf(self, z: Array) -> Array:
         if self.alpha < 2:

@@ -7,9 +7,9 @@ import numpy as np
 
 from unsmear.arrays import Array, blocks
 from unsmear.data.problem import Problem
-from unsmear.exceptions import InputError
 from unsmear.fitting.islands import estimate_by_islands
 from unsmear.interfaces.estimator import COVERAGE, Bands, Estimate, Limits, MixingEstimator
+from unsmear.options import check_number
 from unsmear.progress import tracking
 
 # With fewer replicates, the 2.5% and 97.5% points lie outside all of them.
@@ -17,14 +17,10 @@ FEWEST_REPLICATES = 39
 MOST_REPLICATES = 10_000
 
 
-def check_replicates(replicates: object) -> int:
+def check_replicates(replicates: int) -> int:
     """The number of bootstrap replicates, with zero for none."""
-    if not isinstance(replicates, int | np.integer) or not (
-        replicates == 0 or 2 <= replicates <= MOST_REPLICATES
-    ):
-        raise InputError(
-            f"bootstrap must be 0, or from 2 to {MOST_REPLICATES:,} replicates, not {replicates!r}."
-        )
+    if replicates != 0:
+        check_number("bootstrap", replicates, 2, MOST_REPLICATES, whole=True, besides=(0,))
     return int(replicates)
 
 

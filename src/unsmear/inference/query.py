@@ -14,9 +14,10 @@ from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
 from unsmear.distributions.distribution import Distribution
 from unsmear.exceptions import InputError, unknown_name
-from unsmear.inference.special_rows import Summariser
 from unsmear.inference.summaries import Summaries
+from unsmear.inference.summariser import Summariser
 from unsmear.interfaces.error_model import ErrorModel
+from unsmear.options import check_number
 from unsmear.results import schema
 from unsmear.threads import one_blas_thread
 
@@ -58,8 +59,7 @@ class Query:
         prior = fit if isinstance(fit, Distribution) else schema.distribution_of(fit)
         if not isinstance(level, Real) or not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        if not isinstance(null, Real) or not np.isfinite(null):
-            raise InputError(f"null must be a finite number, not {null!r}.")
+        check_number("null", null, -np.inf, np.inf)
         if isinstance(error, ErrorModel) and not prior.lies_within(error.domain):
             raise InputError(
                 f"The distribution reaches outside {error.domain}, the domain of {error.name} errors. "

@@ -67,10 +67,11 @@ def weigh(prior: Distribution, rows: Observations, *, moments: bool, exact_at: M
     )
     if exact_at is not None:
         matters[exact_at] = True
-    rough = matters & (change > STEEP)
-    _mark_unseen(rough, prior, rows)
+    steep = change > STEEP
+    rough = matters & steep
+    _mark_unseen(rough, steep, prior, rows)
     rough[prior.is_atom] = False
-    piece, row = np.nonzero(rough)
+    piece, row = np.divmod(np.flatnonzero(rough), len(rows))
     for block in blocks(piece.size, 32):
         at = piece[block], row[block]
         log_average, *within = pairs_of(prior, at[0], rows.take(at[1])).integrate()
@@ -85,7 +86,7 @@ def pairs_of(prior: Distribution, piece: Indices, rows: Observations) -> Pairs:
     return Pairs(rows, prior.lower[piece], prior.upper[piece], prior.tilt[piece])
 
 
-def _mark_unseen(rough: Mask, prior: Distribution, rows: Observations) -> None:
+def _mark_unseen(rough: Mask, steep: Mask, prior: Distribution, rows: Observations) -> None:
     """Mark the pairs with a feature that the nodes could miss: a narrow peak, or a kink."""
     centre, resolution = rows.centre, rows.resolution
     wide = np.flatnonzero(prior.width > resolution.min())
@@ -96,7 +97,8 @@ def _mark_unseen(rough: Mask, prior: Distribution, rows: Observations) -> None:
     nearest = np.searchsorted(prior.lower, centre) - 1
     outside = np.flatnonzero((nearest < 0) | (centre > prior.upper[nearest]))
     for side in (0, 1):
-        rough[np.clip(nearest[outside] + side, 0, len(prior) - 1), outside] = True
+        beside = np.clip(nearest[outside] + side, 0, len(prior) - 1), outside
+        rough[beside] |= steep[beside]
     for kink in rows.error.kinks(rows.x):
         piece = np.maximum(np.searchsorted(prior.lower, kink) - 1, 0)
         inside = np.flatnonzero((kink > prior.lower[piece]) & (kink < prior.upper[piece]))

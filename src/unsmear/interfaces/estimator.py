@@ -79,4 +79,4 @@ class MixingEstimator(ABC):
     @classmethod
     def unmet_needs(cls, error: ErrorModel) -> frozenset[str]:
         """What this estimator needs that `error` lacks."""
-        return cls.needs - error.traits - {error.name}
+        return frozenset(cls.needs) - error.traits - {error.name}

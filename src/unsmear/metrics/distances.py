@@ -8,6 +8,7 @@ import numpy as np
 
 from unsmear.arrays import Array, gauss_rule
 from unsmear.interfaces.metric import Metric, Trial
+from unsmear.options import number
 
 NODES = 3
 OF_DENSITIES = frozenset({"truth", "density"})
@@ -61,9 +62,7 @@ class Lp(Metric):
     name: ClassVar[str] = "lp"
     needs: ClassVar[frozenset[str]] = OF_DENSITIES
 
-    p: float = attrs.field(
-        default=2.0, converter=float, validator=[attrs.validators.ge(1), attrs.validators.le(16)]
-    )
+    p: float = attrs.field(default=2.0, validator=number(1, 16))
 
     def score(self, trial: Trial) -> float:
         return float(_absolute_power(_density_gap(trial), _ends(trial), self.p) ** (1 / self.p))
@@ -87,7 +86,7 @@ class SquaredError(Metric):
     name: ClassVar[str] = "squared-error"
     needs: ClassVar[frozenset[str]] = OF_DENSITIES
 
-    at: float | None = attrs.field(default=None, converter=attrs.converters.optional(float))
+    at: float | None = attrs.field(default=None, validator=number(besides=(None,)))
 
     def score(self, trial: Trial) -> float:
         return float(

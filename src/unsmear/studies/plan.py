@@ -13,6 +13,7 @@ import xarray as xr
 from unsmear.exceptions import InputError
 from unsmear.interfaces.estimator import MixingEstimator
 from unsmear.interfaces.metric import Metric
+from unsmear.options import check_number
 from unsmear.registry.catalogue import name_of, settings_of
 from unsmear.registry.discovery import installed, own_version
 from unsmear.studies.cell import Cell
@@ -29,14 +30,9 @@ MOST_ROWS = 100_000_000
 
 def whole_number(what: str, value: Any, most: int) -> int:
     """A whole number from one to `most`, which may be written as 1e6."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float | np.number)
-        or not 1 <= value <= most
-        or float(value) % 1
-    ):
-        raise InputError(f"{what} must be a whole number from 1 to {most:,}, not {value!r}.")
-    return int(value)
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    check_number(what, whole, 1, most, whole=True)
+    return int(whole)
 
 
 def _is_taken(label: str) -> bool:

@@ -46,9 +46,7 @@ class Bench:
     def of(cls, estimator: MixingEstimator, error: ErrorModel | None) -> "Bench":
         """The bench for what the estimator declares."""
         errors: list[ErrorModel] = (
-            [error]
-            if error
-            else [model for model in ERRORS if not set(estimator.needs) - model.traits - {model.name}]
+            [error] if error else [model for model in ERRORS if not estimator.unmet_needs(model)]
         )
         if not errors:
             raise InputError(

@@ -7,6 +7,7 @@ from unsmear.fitting.running import run_estimator
 from unsmear.inference.marginal import log_marginal
 from unsmear.interfaces.error_model import Freedom, per_row
 from unsmear.interfaces.estimator import COVERAGE
+from unsmear.options import number
 from unsmear.toolkit.grids import resolving_grid
 from unsmear.toolkit.likelihoods import interval_log_likelihood, scaled_likelihood
 from unsmear.toolkit.weights import mixture_weights, weight_step
@@ -23,6 +24,7 @@ __all__ = [
     "interval_log_likelihood",
     "log_marginal",
     "mixture_weights",
+    "number",
     "per_row",
     "refuse_rows",
     "resolving_grid",

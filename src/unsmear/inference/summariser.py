@@ -1,4 +1,4 @@
-"""Posteriors for the rows that integration cannot serve: missing, exact, silent and impossible ones."""
+"""Posteriors for any rows, with those that integration cannot serve: missing, exact, silent and impossible ones."""
 
 from typing import ClassVar, Self
 

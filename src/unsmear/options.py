@@ -1,0 +1,45 @@
+"""Checks of numeric settings, with one wording for all."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+from unsmear.exceptions import InputError
+
+
+def check_number(
+    name: str,
+    value: Any,
+    lowest: float,
+    highest: float,
+    *,
+    whole: bool = False,
+    besides: tuple[Any, ...] = (),
+) -> None:
+    """Refuse anything but one finite number in this range, or one of the values `besides`."""
+    if any(value is other or (isinstance(value, str) and value == other) for other in besides):
+        return
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if is_number and lowest <= value <= highest and abs(value) < math.inf:
+        return
+    low, high = (f"{end:,.10g}" for end in (lowest, highest))
+    extent = (
+        f" from {low} to {high}" if highest < math.inf else f" of {low} or more" if lowest > -math.inf else ""
+    )
+    kind = "a whole number" if whole else "one number" if highest < math.inf else "one finite number"
+    others = "".join(f", or {other!r}" for other in besides)
+    raise InputError(f"{name} must be {kind}{extent}{others}, not {value!r:.60}.")
+
+
+def number(
+    lowest: float = -math.inf,
+    highest: float = math.inf,
+    *,
+    whole: bool = False,
+    besides: tuple[Any, ...] = (),
+) -> Callable[[Any, Any, Any], None]:
+    """An attrs validator for one finite number in this range, or one of the values `besides`."""
+    return lambda _, field, value: check_number(
+        field.name, value, lowest, highest, whole=whole, besides=besides
+    )
