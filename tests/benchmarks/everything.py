@@ -18,6 +18,7 @@ SECTIONS = {
     "peers": "against_r.py",
     "estimators": "each_estimator.py",
     "errors": "each_error_model.py",
+    "unbinnable": "unbinnable_rows.py",
     "features": "each_feature.py",
     "large": "large_files.py",
     "studies": "study_scaling.py",

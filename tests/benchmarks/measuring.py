@@ -34,14 +34,21 @@ def sample(kind, n):
     return error.simulate(theta, rng), error
 
 
-def seconds(call, budget=0.5):
+def seconds(call, budget=0.5, fewest=1):
     """The best time of as many calls as fit in the budget."""
     times = []
-    while sum(times) < (1e-9 if QUICK else budget) and len(times) < 9:
+    while not times or (not QUICK and (len(times) < fewest or (sum(times) < budget and len(times) < 25))):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def fit_and_posterior(x, error, estimator, fewest=1):
+    """The seconds that each takes."""
+    fits = []
+    fitting = seconds(lambda: fits.append(unsmear.fit(x, error, estimator)), 0.1, fewest)
+    return fitting, seconds(lambda: unsmear.posterior(fits[-1], x, error), 0.1, fewest)
 
 
 def megabytes(call):
@@ -77,3 +84,7 @@ def show(title, header, rows):
 
 def milliseconds(time):
     return round(1000 * time)
+
+
+def sum_of(times):
+    return " + ".join(f"{milliseconds(time):,}" for time in times)
