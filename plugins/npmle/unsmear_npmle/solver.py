@@ -1,28 +1,17 @@
-"""The NPMLE over the whole line, a stretch at a time.
+"""The NPMLE over the whole line: a start, a search, and then as few atoms as the tolerance allows."""
 
-Ordinary data fit in one stretch. Very precise rows can need thousands of atoms, and then memory and
-time grow with the number of stretches and not with its square.
-"""
-
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
-import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import EDGE_OFFSET, Array, Indices, resolving_grid
+from unsmear.toolkit import EDGE_OFFSET, resolving_grid
 from unsmear_npmle.objective import Atoms, Objective
 from unsmear_npmle.sliding import simplify
 from unsmear_npmle.stretch import Stretch
-
-T = TypeVar("T")
+from unsmear_npmle.sweeps import MOST_POINTS, marginal_of, rebalanced, sweep
 
 POINTS_PER_RESOLUTION = 4
-STRETCH_POINTS = 640
-# A row whose likelihood in a stretch is under exp(UNSEEN) of its peak cannot affect that stretch.
-UNSEEN = -50.0
 # With several stretches, polishing one is wasted while its neighbours still move.
 ROUNDS_PER_VISIT = 20
 
@@ -37,22 +26,23 @@ def solve(
     total = atoms.mass.sum()
     gap = whole.n * float(np.log(highest) + total - 1)
     allowance = max(tolerance - gap, 0) / 2 / atoms.mass.size
-    atoms, rises = _sweep(whole, atoms, lambda part, own: simplify(part, own, allowance * own.mass.size))
+    atoms, rises = sweep(whole, atoms, lambda part, own: simplify(part, own, allowance * own.mass.size))
     return atoms, max(gap - sum(rises), 0.0)
 
 
 def _search(whole: Objective, slack: float, max_rounds: int) -> tuple[Atoms, float]:
     """Atoms with a gradient of at most 1 + slack, if the rounds suffice, and that gradient's maximum."""
     atoms = _first_atoms(whole)
-    one_stretch = whole.grid.size <= STRETCH_POINTS
+    one_stretch = whole.grid.size <= MOST_POINTS
     sweeps, rounds = (1, max_rounds) if one_stretch else (max_rounds, ROUNDS_PER_VISIT)
-    for sweep in range(sweeps + 1):
-        visit = partial(_improve, slack=slack, rounds=rounds if sweep < sweeps else 0, careful=sweep > 0)
-        atoms, outcomes = _sweep(whole, atoms, visit, shifted=sweep % 2 == 1)
+    for done in range(sweeps + 1):
+        visit = partial(_improve, slack=slack, rounds=rounds if done < sweeps else 0, careful=done > 0)
+        atoms, outcomes = sweep(whole, atoms, visit, shifted=done % 2 == 1)
         highest, rounds_taken = np.max(outcomes, axis=0)
         # Over several stretches, the maximum holds only for a sweep that changed nothing.
         if one_stretch or rounds_taken == 0:
             break
+        atoms = rebalanced(whole, atoms, slack / 4)
     return atoms, float(highest)
 
 
@@ -102,49 +92,5 @@ def _first_atoms(whole: Objective) -> Atoms:
     if whole.smooth:
         return pooled
     # A one-sided error can make a row impossible from its pool's mean, so such a row starts with its own atom.
-    starved = _marginal(whole, pooled) < 1e-6 / whole.n
+    starved = marginal_of(whole, pooled) < 1e-6 / whole.n
     return Atoms(np.r_[location, centre[starved]], np.r_[pooled.mass, rows.weights[starved] / whole.n]).tidy()
-
-
-def _sweep(
-    whole: Objective,
-    atoms: Atoms,
-    visit: Callable[[Objective, Atoms], tuple[Atoms, T]],
-    shifted: bool = False,
-) -> tuple[Atoms, list[T]]:
-    """Let `visit` change each stretch's atoms in turn. `shifted` moves the seams, so atoms can cross them."""
-    if whole.grid.size <= STRETCH_POINTS:
-        atoms, outcome = visit(whole, atoms)
-        return atoms, [outcome]
-    marginal, outcomes = _marginal(whole, atoms), []
-    for part, seen in _stretches(whole, shifted):
-        inside = (atoms.location >= part.grid[0]) & (atoms.location <= part.grid[-1])
-        own, rest = atoms.take(inside), atoms.take(~inside)
-        part = attrs.evolve(part, background=np.maximum(marginal[seen] - part.marginal(own), 0))
-        own, outcome = visit(part, own)
-        marginal[seen] = part.marginal(own)
-        atoms = Atoms(np.concatenate([rest.location, own.location]), np.concatenate([rest.mass, own.mass]))
-        outcomes.append(outcome)
-    return atoms.tidy(), outcomes
-
-
-def _marginal(whole: Objective, atoms: Atoms) -> Array:
-    """f, with each atom shown only to the rows that can see its stretch."""
-    marginal, start = np.zeros(len(whole.rows)), 0
-    for part, seen in _stretches(whole, shifted=False):
-        stop = int(np.searchsorted(atoms.location, part.grid[-1], side="right"))
-        marginal[seen] += part.marginal(atoms.take(slice(start, stop)))
-        start = stop
-    return marginal
-
-
-def _stretches(whole: Objective, shifted: bool) -> Iterator[tuple[Objective, Indices]]:
-    """The objective over each part of the grid, and the rows that can see that part."""
-    rows, centre = whole.rows, whole.rows.centre
-    for seam in range(-STRETCH_POINTS // 2 * shifted, max(whole.grid.size - 1, 1), STRETCH_POINTS):
-        span = slice(max(seam, 0), seam + STRETCH_POINTS + 1)
-        grid = whole.grid[span]
-        nearest = rows.error.log_likelihood(rows.x, np.clip(centre, grid[0], grid[-1]))
-        seen = np.flatnonzero(nearest - whole.log_peak > UNSEEN)
-        own = rows.take(seen), whole.log_peak[seen], whole.background[seen]
-        yield Objective(*own, whole.n, grid, whole.resolution[span], whole.smooth), seen

@@ -1,0 +1,98 @@
+"""Passes along the line, a stretch at a time.
+
+Ordinary data fit in one stretch. Very precise rows can need thousands of atoms, and then memory and
+time grow with the number of stretches and not with its square.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import attrs
+import numpy as np
+
+from unsmear.toolkit import Array, Indices, weight_step
+from unsmear_npmle.objective import Atoms, Objective
+
+T = TypeVar("T")
+
+# A grid is one stretch up to the first number of points. Beyond it, shorter stretches are quicker.
+MOST_POINTS, STRETCH_POINTS = 640, 320
+# A row whose likelihood in a stretch is under exp(UNSEEN) of its peak cannot affect that stretch.
+UNSEEN = -50.0
+# Rebalancing keeps this many likelihoods at most, which is 200 MB, and makes this many passes.
+MOST_HELD, MOST_PASSES = 25_000_000, 50
+
+
+def sweep(
+    whole: Objective,
+    atoms: Atoms,
+    visit: Callable[[Objective, Atoms], tuple[Atoms, T]],
+    shifted: bool = False,
+) -> tuple[Atoms, list[T]]:
+    """Let `visit` change each stretch's atoms in turn. `shifted` moves the seams, so atoms can cross them."""
+    if whole.grid.size <= MOST_POINTS:
+        atoms, outcome = visit(whole, atoms)
+        return atoms, [outcome]
+    marginal, outcomes = marginal_of(whole, atoms), []
+    for part, seen in _stretches(whole, shifted):
+        inside = (atoms.location >= part.grid[0]) & (atoms.location <= part.grid[-1])
+        own, rest = atoms.take(inside), atoms.take(~inside)
+        part = attrs.evolve(part, background=np.maximum(marginal[seen] - part.marginal(own), 0))
+        own, outcome = visit(part, own)
+        marginal[seen] = part.marginal(own)
+        atoms = Atoms(np.concatenate([rest.location, own.location]), np.concatenate([rest.mass, own.mass]))
+        outcomes.append(outcome)
+    return atoms.tidy(), outcomes
+
+
+def rebalanced(whole: Objective, atoms: Atoms, slack: float) -> Atoms:
+    """The same places, with masses that suit all the stretches at once.
+
+    Vague rows tie the stretches together, which takes many passes. With the atoms held still, those are cheap.
+    """
+    mass, marginal, held, room = atoms.mass.copy(), marginal_of(whole, atoms), [], MOST_HELD
+    for part, seen, own in _shared_out(whole, atoms):
+        if 0 < (size := mass[own].size * seen.size) <= room:
+            held.append((own, seen, part.likelihood(atoms.location[own])))
+            room -= size
+    for _ in range(MOST_PASSES):
+        settled = True
+        for own, seen, likelihood in held:
+            weights, before = whole.rows.weights[seen], marginal[seen]
+            excess = likelihood @ (weights / before) / whole.n - 1
+            if np.where(mass[own] > 0, np.abs(excess), excess).max() > slack:
+                better = weight_step(likelihood, weights, mass[own], before, whole.n)
+                marginal[seen] += (better - mass[own]) @ likelihood
+                mass[own], settled = better, False
+        if settled:
+            break
+    return Atoms(atoms.location, mass).tidy()
+
+
+def marginal_of(whole: Objective, atoms: Atoms) -> Array:
+    """f, with each atom shown only to the rows that can see its stretch."""
+    marginal = np.zeros(len(whole.rows))
+    for part, seen, own in _shared_out(whole, atoms):
+        marginal[seen] += part.marginal(atoms.take(own))
+    return marginal
+
+
+def _shared_out(whole: Objective, atoms: Atoms) -> Iterator[tuple[Objective, Indices, slice]]:
+    """The stretches, each with its own atoms."""
+    start = 0
+    for part, seen in _stretches(whole, shifted=False):
+        stop = int(np.searchsorted(atoms.location, part.grid[-1], side="right"))
+        yield part, seen, slice(start, stop)
+        start = stop
+
+
+def _stretches(whole: Objective, shifted: bool) -> Iterator[tuple[Objective, Indices]]:
+    """The objective over each part of the grid, and the rows that can see that part."""
+    rows, centre = whole.rows, whole.rows.centre
+    for seam in range(-STRETCH_POINTS // 2 * shifted, max(whole.grid.size - 1, 1), STRETCH_POINTS):
+        span = slice(max(seam, 0), seam + STRETCH_POINTS + 1)
+        grid = whole.grid[span]
+        nearest = rows.error.log_likelihood(rows.x, np.clip(centre, grid[0], grid[-1]))
+        seen = np.flatnonzero(nearest - whole.log_peak > UNSEEN)
+        own = rows.take(seen), whole.log_peak[seen], whole.background[seen]
+        yield Objective(*own, whole.n, grid, whole.resolution[span], whole.smooth), seen
