@@ -32,3 +32,17 @@ def test_other_data_are_not_rounded(x):
 def test_coarse_rounding_is_noted(sd, notes):
     found = unsmear.fit(np.round(X), Normal(sd), "normal").unsmear.provenance["notes"]
     assert sum("steps of 1," in note and "0.0833" in note for note in found) == notes
+
+
+def test_some_rows_may_be_off_the_lattice():
+    assert rounding(np.where(np.arange(X.size) % 20, np.round(X / 5) * 5, X)).step == 5
+
+
+def test_a_scale_of_three_points():
+    assert rounding(np.repeat([1.0, 2, 3], [20, 50, 30])).step == 1
+
+
+def test_the_order_of_the_rows_does_not_move_the_cells():
+    x = np.round(X, 1)
+    first, second = (unsmear.fit(rows, Normal(8), "haar") for rows in (x, np.sort(x)))
+    np.testing.assert_allclose(first.density, second.density, atol=1e-9)

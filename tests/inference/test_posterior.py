@@ -184,3 +184,27 @@ def test_labels_carry_through(x):
 def test_bad_requests_are_refused(keywords, message):
     with pytest.raises(unsmear.InputError, match=message):
         unsmear.posterior(Distribution.from_atoms([1], [1]), [1], Normal(1), **keywords)
+
+
+def closed_form_cases():
+    rng, n = np.random.default_rng(0), 300_000
+    x, sd = rng.normal(0, 2, n), np.sort(10 ** rng.uniform(-0.7, 1, n))
+    shrink = 1 / (1 + sd**2)
+    yield (
+        stats.norm(),
+        x / 2 * np.hypot(1, sd),
+        Normal(sd),
+        lambda x: stats.norm(shrink * x, np.sqrt(shrink) * sd),
+    )
+    trials = rng.integers(1, 300, n)
+    counts = rng.binomial(trials, rng.beta(2, 3, n))
+    yield stats.beta(2, 3), counts, unsmear.Binomial(trials), lambda x: stats.beta(2 + x, 3 + trials - x)
+
+
+@pytest.mark.parametrize(("law", "x", "error", "exact"), closed_form_cases(), ids=["normal", "binomial"])
+def test_rows_beyond_the_first_chunk_and_outside_the_sample(law, x, error, exact):
+    rows, expected = unsmear.posterior(Distribution.from_scipy(law, 512), x, error), exact(x)
+    assert_allclose((rows.posterior_mean - expected.mean()) / expected.std(), 0, atol=1e-4)
+    assert_allclose(rows.posterior_sd, expected.std(), rtol=1e-4)
+    assert_allclose(expected.cdf(rows.lower), 0.025, atol=2e-4)
+    assert_allclose(expected.cdf(rows.posterior_median), 0.5, atol=1e-3)

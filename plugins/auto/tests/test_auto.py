@@ -184,6 +184,7 @@ def test_long_tails_under_a_kinked_error_leave_the_centre_smooth(law, error):
     "error",
     [
         unsmear.Laplace(2),
+        unsmear.Normal(0.0001),
         unsmear.Normal(0.01),
         unsmear.Normal(0.5),
         unsmear.Normal(np.linspace(0.2, 3, 100_000)),

@@ -6,12 +6,13 @@ from typing import ClassVar
 import attrs
 
 import unsmear
+from unsmear.toolkit import number
 from unsmear_dirichlet.kernels import LAPLACE, NORMAL, Kernel
 from unsmear_dirichlet.model.lattice import NARROWEST
 from unsmear_dirichlet.model.priors import Priors, default_base
 from unsmear_dirichlet.model.sample import Sample
 from unsmear_dirichlet.model.units import cut_ratio
-from unsmear_dirichlet.options import SamplerOptions, optional_float, within
+from unsmear_dirichlet.options import SamplerOptions
 from unsmear_dirichlet.workers import progress_bar
 
 # In standard units. The chances of a wider kernel or base would be lost in rounding.
@@ -78,7 +79,7 @@ class Dirichlet(_DirichletPosterior):
 class _KernelMixture(_DirichletPosterior):
     kernel: ClassVar[Kernel]
 
-    sigma0: float | None = attrs.field(default=None, converter=optional_float, validator=within(0, math.inf))
+    sigma0: float | None = attrs.field(default=None, validator=number(0, math.inf, besides=(None,)))
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         return self._estimate(problem, self.kernel, self.sigma0)

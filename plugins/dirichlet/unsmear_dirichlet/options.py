@@ -1,14 +1,12 @@
 """The options that the three estimators share, and their limits."""
 
 import math
-from collections.abc import Callable, Iterable
-from numbers import Integral
-from typing import Any
+from collections.abc import Iterable
 
 import attrs
 
 import unsmear
-from unsmear.toolkit import COVERAGE
+from unsmear.toolkit import COVERAGE, number
 
 MOST_CHAINS = 64
 MOST_CONCENTRATION = 100.0
@@ -16,21 +14,6 @@ LEAST_CONCENTRATION = 1e-3
 # Of chains times draws, at a concentration of up to 10. Their atoms then take well under a gigabyte.
 MOST_DRAWS = 50_000
 MOST_FUNCTIONALS = 100
-
-
-def within(lowest: float, highest: float, *, whole: bool = False) -> Callable[[Any, Any, Any], None]:
-    """A validator for a number in a closed range, or None."""
-
-    def check(_: Any, field: Any, value: Any) -> None:
-        if value is None and field.default is None:
-            return
-        if (whole and not isinstance(value, Integral)) or not lowest <= value <= highest:
-            kind = "a whole number" if whole else "a number"
-            raise unsmear.InputError(
-                f"{field.name} must be {kind} from {lowest:g} to {highest:g}, not {value!r}."
-            )
-
-    return check
 
 
 def _numbers(values: Iterable[float] | float) -> tuple[float, ...]:
@@ -41,28 +24,23 @@ def _optional_numbers(values: Iterable[float] | None) -> tuple[float, ...] | Non
     return None if values is None else _numbers(values)
 
 
-def optional_float(value: float | None) -> float | None:
-    """A converter for an option that may be left to the data."""
-    return None if value is None else float(value)
-
-
 @attrs.frozen(kw_only=True)
 class SamplerOptions(unsmear.MixingEstimator):
     """The plugin's README describes each option."""
 
     concentration: float | None = attrs.field(
-        default=None, converter=optional_float, validator=within(LEAST_CONCENTRATION, MOST_CONCENTRATION)
+        default=None, validator=number(LEAST_CONCENTRATION, MOST_CONCENTRATION, besides=(None,))
     )
     base: tuple[float, ...] | None = attrs.field(default=None, converter=_optional_numbers)
-    lightest_atom: float = attrs.field(default=0.01, converter=float, validator=within(1e-6, 0.5))
+    lightest_atom: float = attrs.field(default=0.01, validator=number(1e-6, 0.5))
     quantiles: tuple[float, ...] = attrs.field(default=(0.05, 0.5, 0.95), converter=_numbers)
     thresholds: tuple[float, ...] = attrs.field(default=(), converter=_numbers)
-    coverage: float = attrs.field(default=COVERAGE, converter=float, validator=within(0.01, 0.999))
-    chains: int = attrs.field(default=4, validator=within(2, MOST_CHAINS, whole=True))
-    draws: int = attrs.field(default=500, validator=within(20, MOST_DRAWS, whole=True))
-    max_rhat: float = attrs.field(default=1.01, converter=float, validator=within(1, math.inf))
-    min_ess: float = attrs.field(default=400, converter=float, validator=within(0, MOST_DRAWS))
-    max_sweeps: int = attrs.field(default=40_000, validator=within(20, math.inf, whole=True))
+    coverage: float = attrs.field(default=COVERAGE, validator=number(0.01, 0.999))
+    chains: int = attrs.field(default=4, validator=number(2, MOST_CHAINS, whole=True))
+    draws: int = attrs.field(default=500, validator=number(20, MOST_DRAWS, whole=True))
+    max_rhat: float = attrs.field(default=1.01, validator=number(1, math.inf))
+    min_ess: float = attrs.field(default=400, validator=number(0, MOST_DRAWS))
+    max_sweeps: int = attrs.field(default=40_000, validator=number(20, math.inf, whole=True))
     progress: bool = attrs.field(default=True, validator=attrs.validators.instance_of(bool))
 
     def __attrs_post_init__(self) -> None:

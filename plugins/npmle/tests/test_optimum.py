@@ -96,3 +96,18 @@ def test_binning_loses_almost_nothing(unequal):
     assert gap <= 1e-3
     assert fit.npmle_rows_fitted < 1500
     assert fit.log_likelihood == pytest.approx(unbinned, abs=0.01)
+
+
+def test_precise_and_vague_rows_over_many_stretches_reach_the_maximum():
+    rng = np.random.default_rng(0)
+    sd = 10 ** rng.uniform(-2.7, 1, 900)
+    x = rng.normal(0, np.hypot(1, sd))
+    fit = unsmear.fit(x, unsmear.Normal(sd), "npmle")
+    marginal = fit.atom_mass.values @ stats.norm.pdf(x, fit.atom_location.values[:, None], sd)
+    # A thousand steps of EM, from atoms at all the rows as well, find nothing better.
+    likelihood = stats.norm.pdf(x, np.r_[fit.atom_location, x][:, None], sd)
+    mass = np.r_[0.99 * fit.atom_mass, np.full(x.size, 0.01 / x.size)]
+    for _ in range(1000):
+        mass *= likelihood @ (1 / (mass @ likelihood)) / x.size
+    assert fit.converged
+    assert np.log(mass @ likelihood).sum() == pytest.approx(np.log(marginal).sum(), abs=0.005)

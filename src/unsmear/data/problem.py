@@ -8,7 +8,7 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from unsmear.arrays import CHUNK_ROWS, Array, thinning
+from unsmear.arrays import CHUNK_ROWS, Array, thinning, weighted_quantile
 from unsmear.data.binning import Binner, as_bins
 from unsmear.data.checking import NOTHING_LEFT
 from unsmear.data.extent import Extent
@@ -91,8 +91,10 @@ class Problem:
     @cached_property
     def rounding(self) -> Rounding | None:
         """The lattice that measurements were rounded to, if they were."""
-        is_measured = isinstance(self._source.error, AdditiveError)
-        return Rounding.of(self.sample) if is_measured else None
+        if not isinstance(self._source.error, AdditiveError) or not (found := Rounding.of(self.sample)):
+            return None
+        # Anchored by all the rows, so that neither their order nor their chunks matter.
+        return found.near(float(weighted_quantile(self.bins.centre, self.bins.weights, 0.4999)))
 
     def reduce(
         self, function: Callable[[Observations], T], combine: Combine[T], chunk: int = CHUNK_ROWS

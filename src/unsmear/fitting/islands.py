@@ -81,7 +81,7 @@ def _placed(estimator: MixingEstimator, islands: list[Problem]) -> list[MixingEs
 def _find_islands(problem: Problem) -> list[Problem]:
     islands: list[Problem] = []
     while problem.extent.size > 3 and len(islands) < MOST_ISLANDS:
-        shore = _densest_island(problem.bins, problem.support)
+        shore = _densest_island(problem)
         if shore is None or shore.holds(problem.bins).all():
             break
         islands.append(problem.where(shore.holds))
@@ -89,11 +89,14 @@ def _find_islands(problem: Problem) -> list[Problem]:
     return [*islands, problem]
 
 
-def _densest_island(rows: Observations, support: tuple[float, float]) -> Shore | None:
+def _densest_island(problem: Problem) -> Shore | None:
     """Grow the densest interval until it meets a wide gap, if it does."""
+    rows, support = problem.bins, problem.support
     centre, reach = np.clip(rows.centre, *support), REACH * rows.resolution
     if np.ptp(centre) < GAP * reach.min():
         return None
+    if problem.rounding:
+        reach = np.maximum(reach, problem.rounding.step)
     core = densest_rows(centre, rows.weights)
     lower, upper, near = centre[core[0]], centre[core[-1]], np.isin(np.arange(len(rows)), core)
     least_width = float(weighted_quantile(reach[core], rows.weights[core], 0.5))

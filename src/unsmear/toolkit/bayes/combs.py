@@ -17,6 +17,7 @@ SPACING = 0.3
 CLASS_WIDTH = 0.25
 # Rows that need more teeth are mostly far more precise than the cells, and leave no room for false spikes.
 MOST_TEETH = 2500
+SHARP_SHIFTS = 16
 # Differences of a cdf that are smaller than this are rounding error.
 LEAST_CHANCE = 1e-13
 
@@ -27,7 +28,7 @@ def combed(rows: Observations, edges: Array, rounding: Rounding | None) -> tuple
     resolution, origin = np.hypot(rows.resolution, np.diff(edges).min() / SPACING), edges[len(edges) // 2]
     step = rounding.step if rounding else 0.0
     if rounding:
-        origin = rounding.value + step * np.round((origin - rounding.value) / step)
+        origin = rounding.near(origin).value
     kind = np.floor(np.log(resolution / resolution.min()) / CLASS_WIDTH + 0.01)
     likelihoods, counts = [], []
     for each in np.unique(kind):
@@ -54,17 +55,19 @@ def _chances(rows: Observations, teeth: Array, spacing: float, step: float, edge
     offset = teeth - (edges[:-1, None] + width / 2)
     # Windows of whole spacings make the chances sum to one over the teeth, wherever the cell lies.
     windows = np.maximum(np.round(width / spacing), 1)
-    # Two shifts supply the rest of the variance: that of the cell, of rounding to the rows' own `step`, and of
+    # Shifts supply the rest of the variance: that of the cell, of rounding to the rows' own `step`, and of
     # sharing those values between the teeth on either side.
     shift = np.sqrt(np.maximum(width**2 + (2 - windows**2) * spacing**2 - step**2, 0) / 12)
     levels = weighted_quantile(rows.resolution, rows.weights, REPRESENTATIVES)
     # The representatives are stretched to have exactly the rows' mean variance.
     stretch = np.sqrt(np.mean(levels**2) / np.average(rows.resolution**2, weights=rows.weights))
+    # Errors far under the step leave the chances a jump, which two shifts would misplace within its cell.
+    shifts = np.linspace(-1, 1, SHARP_SHIFTS if levels.min() < step / 4 else 2)
     chance = np.zeros_like(offset)
     for level in levels:
         error = rows.error.take(np.flatnonzero(rows.resolution == level)[:1])
         assert isinstance(error, AdditiveError)
-        for middle in (offset - shift, offset + shift):
+        for middle in (offset + shift * each for each in shifts / shifts.std()):
             chance += error.cdf(error.mode() + stretch * (middle + windows * spacing / 2))
             chance -= error.cdf(error.mode() + stretch * (middle - windows * spacing / 2))
-    return np.asarray(chance / (2 * len(levels) * windows))
+    return np.asarray(chance / (len(shifts) * len(levels) * windows))
