@@ -201,7 +201,9 @@ def closed_form_cases():
     yield stats.beta(2, 3), counts, unsmear.Binomial(trials), lambda x: stats.beta(2 + x, 3 + trials - x)
 
 
-@pytest.mark.parametrize(("law", "x", "error", "exact"), closed_form_cases(), ids=["normal", "binomial"])
+@pytest.mark.parametrize(
+    ("law", "x", "error", "exact"), list(closed_form_cases()), ids=["normal", "binomial"]
+)
 def test_rows_beyond_the_first_chunk_and_outside_the_sample(law, x, error, exact):
     rows, expected = unsmear.posterior(Distribution.from_scipy(law, 512), x, error), exact(x)
     assert_allclose((rows.posterior_mean - expected.mean()) / expected.std(), 0, atol=1e-4)
