@@ -5,6 +5,8 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from unsmear.exceptions import InputError
 
 
@@ -20,6 +22,7 @@ def check_number(
     """Refuse anything but one finite number in this range, or one of the values `besides`."""
     if any(value is other or (isinstance(value, str) and value == other) for other in besides):
         return
+    value = value.item() if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 else value
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if is_number and lowest <= value <= highest and abs(value) < math.inf:
         return

@@ -46,3 +46,37 @@ def test_the_order_of_the_rows_does_not_move_the_cells():
     x = np.round(X, 1)
     first, second = (unsmear.fit(rows, Normal(8), "haar") for rows in (x, np.sort(x)))
     np.testing.assert_allclose(first.density, second.density, atol=1e-9)
+
+
+def test_whole_inches_given_in_centimetres():
+    assert rounding(np.round(2.54 * np.round(X / 3), 1)).step == pytest.approx(2.54, rel=0.003)
+
+
+def test_heaps_at_a_floor_and_a_ceiling_are_not_rounding():
+    assert rounding(np.clip(X, 117, 123)) is None
+
+
+def test_resamples_keep_the_rounding():
+    rng = np.random.default_rng(0)
+    error = Normal(np.where(rng.random(30_000) < 0.3, 20, 0.4))
+    x = np.round(error.simulate(rng.normal(size=30_000), rng))
+    assert unsmear.fit(x, error, "spline", bootstrap=3).density_upper.max() < 0.45
+
+
+def test_a_comparison_does_not_reward_spikes_at_the_round_numbers():
+    x = np.round(X[:10_000] / 10)
+    scores = unsmear.compare(x, Normal(0.4), ["normal", "npmle"]).cv_difference
+    assert scores.sel(estimator="normal") == 0
+
+
+def test_means_of_unequally_many_replicates_heap_at_the_step_of_one():
+    rng = np.random.default_rng(1)
+    table = np.round(X[:, None] / 5 + rng.normal(0, 0.4, (X.size, 3)))
+    table[np.arange(3) > rng.integers(3, size=(X.size, 1))] = np.nan
+    learnt = unsmear.replicates(table, occasions=False)
+    assert Problem(Observations(learnt.x, learnt.error)).rounding.step == pytest.approx(1)
+
+
+def test_true_values_on_a_lattice_are_not_heaps():
+    x = np.round(np.round(X / 5) + np.random.default_rng(1).normal(0, 0.15, X.size), 1)
+    assert Problem(Observations(x, Normal(0.15))).rounding.step == pytest.approx(0.1)

@@ -210,3 +210,10 @@ def test_rows_beyond_the_first_chunk_and_outside_the_sample(law, x, error, exact
     assert_allclose(rows.posterior_sd, expected.std(), rtol=1e-4)
     assert_allclose(expected.cdf(rows.lower), 0.025, atol=2e-4)
     assert_allclose(expected.cdf(rows.posterior_median), 0.5, atol=1e-3)
+
+
+def test_no_quantile_is_interpolated_across_a_gap():
+    prior, x = Distribution.from_pieces([-3, 0, 2], [-2, 0, 3], [1, 8, 1]), np.linspace(-2, 2, 30_001)
+    beyond, before = (0.1 * (stats.norm.cdf(end - x) - stats.norm.cdf(end - 1 - x)) for end in (3, -2))
+    chance = beyond / (beyond + before + 0.8 * stats.norm.pdf(x))
+    np.testing.assert_array_equal(unsmear.posterior(prior, x, Normal(1)).upper >= 2, chance > 0.025)

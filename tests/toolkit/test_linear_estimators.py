@@ -9,7 +9,7 @@ from support.samples import additive_samples
 
 import unsmear
 from unsmear.error_models import Stable
-from unsmear.toolkit.linear import ErrorClasses
+from unsmear.toolkit import ErrorClasses
 
 both = pytest.mark.parametrize("estimator", ["haar", "fourier"])
 LEVELS = np.linspace(0.05, 0.95, 19)

@@ -190,6 +190,7 @@ def test_long_tails_under_a_kinked_error_leave_the_centre_smooth(law, error):
         unsmear.Normal(np.linspace(0.2, 3, 100_000)),
         unsmear.StudentT(sd=1, df=3),
         unsmear.Gamma(sd=2, shape=1),
+        unsmear.Gamma(sd=np.linspace(0.3, 1.2, 100_000), shape=2),
     ],
     ids=lambda error: error.name,
 )
@@ -207,3 +208,9 @@ def test_a_hundred_million_rounded_observations(error, step):
     offset = x - knots[:, None]
     chance = law.pdf(knots) @ (error.cdf(offset + step / 2) - error.cdf(offset - step / 2))
     assert relative_error(auto(x, error, weights=1e8 * chance / chance.sum()), law) < 0.02
+
+
+def test_rounded_rows_keep_their_own_degrees_of_freedom():
+    error = unsmear.StudentT(scale=0.5, df=np.resize([2.0, 30], 20_000))
+    x = np.round(4 * seen(stats.norm(), error, 20_000)) / 4
+    assert auto(x, error).unsmear.distribution.sd() == pytest.approx(1, abs=0.03)

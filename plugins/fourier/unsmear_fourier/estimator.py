@@ -7,7 +7,7 @@ import numpy as np
 
 import unsmear
 from unsmear.toolkit import number
-from unsmear.toolkit.linear import ErrorClasses, Spectrum, Window, frequency_limits, proper_masses
+from unsmear.toolkit.linear import Spectrum, Window, frequency_limits, proper_masses
 from unsmear_fourier.bandwidths import FAINTEST, Candidates
 from unsmear_fourier.filters import KernelFilter, WienerFilter, ridge_for_zeros
 from unsmear_fourier.kernels import KERNELS
@@ -112,8 +112,7 @@ def _widened(window: Window, bandwidth: float) -> Window:
 
 def _explore(problem: unsmear.Problem, window: Window) -> tuple[Transform, Spectrum]:
     """Look at ever higher frequencies until the signal has died out."""
-    classes = ErrorClasses.of(problem.bins)
-    for limit in frequency_limits(window, classes, _binned_limit(window), highest_frequency(window)):
+    for limit in frequency_limits(problem, window, _binned_limit(window), highest_frequency(window)):
         transform = _transform(problem, window, limit)
         precision = transform.precision
         spectrum = Spectrum.fit(transform.t, np.abs(transform.numerator) ** 2 / precision, precision)

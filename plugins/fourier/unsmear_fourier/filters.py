@@ -5,8 +5,8 @@ from collections.abc import Callable
 import attrs
 import numpy as np
 
-from unsmear.toolkit import Array, Mask, blocks, gauss_rule
-from unsmear.toolkit.linear import ErrorClasses, Spectrum
+from unsmear.toolkit import Array, ErrorClasses, Mask, blocks, gauss_rule
+from unsmear.toolkit.linear import Spectrum
 from unsmear_fourier.kernels import SHOULDER
 from unsmear_fourier.transform import Complex, Transform
 

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import unsmear
-from unsmear.toolkit import Array, blocks
-from unsmear.toolkit.linear import ErrorClasses, SignedDensity, Window
+from unsmear.toolkit import Array, ErrorClasses, blocks
+from unsmear.toolkit.linear import SignedDensity, Window
 
 Complex: TypeAlias = NDArray[np.complex128]
 

@@ -7,7 +7,7 @@ from support.samples import two_humps
 
 import unsmear
 from unsmear.error_models import Gamma, Uniform
-from unsmear.toolkit.linear import ErrorClasses
+from unsmear.toolkit import ErrorClasses
 from unsmear_haar import Haar, reconstruct
 from unsmear_haar.system import crossing_chances
 

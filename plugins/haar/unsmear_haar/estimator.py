@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array, number
-from unsmear.toolkit.linear import ErrorClasses, SignedDensity, Window, proper_masses
+from unsmear.toolkit import Array, ErrorClasses, number
+from unsmear.toolkit.linear import SignedDensity, Window, proper_masses
 from unsmear_haar.cells import Cells
 from unsmear_haar.inverses import TruncatedInverse
 from unsmear_haar.solving import Solution, Solver, cells_over

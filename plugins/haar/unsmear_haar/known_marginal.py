@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import Array
-from unsmear.toolkit.linear import ErrorClasses
+from unsmear.toolkit import Array, ErrorClasses
 from unsmear_haar.cells import Cells
 from unsmear_haar.estimator import MOST_DENSE_CELLS, Haar
 from unsmear_haar.inverses import TruncatedInverse

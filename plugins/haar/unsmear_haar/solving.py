@@ -4,8 +4,8 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import EDGE_OFFSET, Array
-from unsmear.toolkit.linear import ErrorClasses, SignedDensity, Window, frequency_limits
+from unsmear.toolkit import EDGE_OFFSET, Array, ErrorClasses
+from unsmear.toolkit.linear import SignedDensity, Window, frequency_limits
 from unsmear_haar.cells import Cells
 from unsmear_haar.inverses import DampedInverse, TruncatedInverse
 from unsmear_haar.system import crossing_chances
@@ -78,7 +78,9 @@ class Solver:
         window = self.window
         narrowest = (window.upper - window.lower) / MOST_CHOSEN_CELLS
         narrowest = max(narrowest, 4 * float(np.spacing(max(abs(window.lower), abs(window.upper)))))
-        for limit in frequency_limits(window, self.errors, np.inf, 2 * np.pi / (FEWEST_PER_WAVE * narrowest)):
+        for limit in frequency_limits(
+            self.problem, window, np.inf, 2 * np.pi / (FEWEST_PER_WAVE * narrowest)
+        ):
             width = max(2 * np.pi / (CELLS_PER_WAVE * limit), narrowest)
             cells = self._cells_in_step(width) if origin is None else cells_over(window, origin, width)
             solution = self.damped(cells, limit)
@@ -96,7 +98,8 @@ class Solver:
             return cells_over(self.window, None, width)
         ratio = width / rounding.step
         width = rounding.step * round(ratio) if ratio >= 1 else rounding.step / round(1 / ratio)
-        return cells_over(self.window, rounding.value - min(width, rounding.step) / 2, width)
+        value = rounding.value - float(np.median(self.errors.error.mode()))
+        return cells_over(self.window, value - min(width, rounding.step) / 2, width)
 
     def _shares(self, cells: Cells) -> Array:
         counts = self.problem.counts(cells.edges)

@@ -7,8 +7,7 @@ Rows and errors are both measured from the error's mode.
 
 import numpy as np
 
-from unsmear.toolkit import Array, gauss_rule
-from unsmear.toolkit.linear import ErrorClasses
+from unsmear.toolkit import Array, ErrorClasses, gauss_rule
 
 RULES = ("exact", "simpson")
 # Enough for 1e-7 where a cell is no wider than the error.

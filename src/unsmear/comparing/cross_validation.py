@@ -8,6 +8,7 @@ import numpy as np
 from unsmear.arrays import Array, weighted_quantile
 from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
+from unsmear.distributions.distribution import Distribution
 from unsmear.exceptions import InputError
 from unsmear.fitting.islands import estimate_by_islands
 from unsmear.inference.marginal import log_marginal
@@ -16,6 +17,9 @@ from unsmear.options import check_number
 from unsmear.threads import one_blas_thread
 
 MOST_FOLDS = 100
+# In resolutions. No estimate gains from finer rounding.
+FINEST_ROUNDING = 0.05
+POINTS_PER_STEP = (4, 64)
 
 
 @attrs.frozen(eq=False)
@@ -45,13 +49,21 @@ class Folds:
         for fold, held in enumerate(self.held):
             rest = self.rows.with_weights(np.delete(self.held, fold, axis=0).sum(axis=0))
             with one_blas_thread():
-                estimate = estimate_by_islands(
-                    estimator, Problem(rest, self.problem.support, self.problem.seed)
-                )
-                log = log_marginal(estimate.distribution, self.rows.take(held > 0))
+                estimate = estimate_by_islands(estimator, self.problem.resampled(rest, self.problem.seed))
+                log = self._log_likelihood(estimate.distribution, self.rows.take(held > 0))
             scores[fold, held > 0] = np.logaddexp(log, floor[held > 0])
             advance()
         return scores
+
+    def _log_likelihood(self, law: Distribution, rows: Observations) -> Array:
+        """A rounded row gets the mean over its interval. Its one point would reward spikes there."""
+        rounding = self.problem.rounding
+        if rounding is None or (coarseness := rounding.step / self.rows.resolution.min()) < FINEST_ROUNDING:
+            return log_marginal(law, rows)
+        points = int(np.clip(2 * coarseness, *POINTS_PER_STEP))
+        offsets = rounding.step * ((np.arange(points) + 0.5) / points - 0.5)
+        logs = [log_marginal(law, attrs.evolve(rows, x=rows.x + offset)) for offset in offsets]
+        return np.asarray(np.logaddexp.reduce(logs) - np.log(points))
 
     def _floor(self) -> Array:
         """The likelihood that a share 1 / n**2 of the mass would give a row, if it were spread around it.

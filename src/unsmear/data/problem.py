@@ -43,6 +43,7 @@ class Problem:
     support: tuple[float, float] = attrs.field()
     """The interval that holds the hidden values. Either end may be infinite."""
     seed: int = 0
+    _resampled_from: "Problem | None" = attrs.field(default=None, kw_only=True, repr=False)
     _bins: dict[float, Observations] = attrs.field(init=False, repr=False, factory=dict)
 
     @support.default
@@ -91,10 +92,12 @@ class Problem:
     @cached_property
     def rounding(self) -> Rounding | None:
         """The lattice that measurements were rounded to, if they were."""
+        if self._resampled_from:
+            return self._resampled_from.rounding
         if not isinstance(self._source.error, AdditiveError) or not (found := Rounding.of(self.sample)):
             return None
         # Anchored by all the rows, so that neither their order nor their chunks matter.
-        return found.near(float(weighted_quantile(self.bins.centre, self.bins.weights, 0.4999)))
+        return found.near(float(weighted_quantile(self.bins.x, self.bins.weights, 0.4999)))
 
     def reduce(
         self, function: Callable[[Observations], T], combine: Combine[T], chunk: int = CHUNK_ROWS
@@ -129,6 +132,10 @@ class Problem:
         if self.extent.rows <= MOST_ROWS_RESAMPLED:
             return self.sample
         return self.binned(NARROW_WIDTH["unequal" if self.bins.error.varying else "equal"])
+
+    def resampled(self, rows: Observations, seed: int) -> "Problem":
+        """The problem of `resampling_rows` with other weights. As bins, they may no longer show their rounding."""
+        return Problem(rows, self.support, seed, resampled_from=self)
 
     def _finest(self) -> Observations | None:
         """Bins that stand for crowded rows in any smooth sum, so that those are read only once."""

@@ -34,7 +34,7 @@ def with_bootstrap(
     with tracking("Bootstrap", replicates) as advance:
         for _ in range(replicates):
             counts = rng.multinomial(draws, rows.weights / rows.n).astype(np.float64) * (rows.n / draws)
-            resampled = Problem(rows.with_weights(counts), problem.support, int(rng.integers(2**63)))
+            resampled = problem.resampled(rows.with_weights(counts), int(rng.integers(2**63)))
             replicate = estimate_by_islands(estimator, resampled)
             laws.append(replicate.distribution)
             unconverged += replicate.trouble is not None

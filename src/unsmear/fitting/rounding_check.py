@@ -16,6 +16,7 @@ def coarse_rounding(problem: Problem) -> str | None:
     if step / np.sqrt(12 * NOTICEABLE) < np.median(problem.sample.resolution):
         return None
     return (
-        f"The observations are rounded to steps of {step:.4g}, which is coarse beside their error. Unless the "
-        f"stated error includes that, add {step**2 / 12:.3g} to its variance, or each row's interval is too narrow."
+        f"The observations are rounded to steps of {step:.4g}, which is coarse beside their error. Rows' intervals "
+        f"leave the rounding out, so they are too narrow. For `posterior` alone, add {step**2 / 12:.3g} to the "
+        "error's variance."
     )

@@ -13,6 +13,8 @@ from unsmear.arrays import LOG_FLOOR, Array, Indices, blocks
 from unsmear.distributions.distribution import Distribution, share_of_mass, share_of_width
 
 TINY = 1e-300
+# Ranks jump by this at a gap in the distribution, as the values do, so that nothing is interpolated across one.
+JUMP = 2048.0
 # Pieces are found through an even table of log odds, which is several times quicker than a search.
 TABLE_REACH, TABLE_STEPS = 16.0, 8192
 
@@ -42,6 +44,10 @@ class Ranks:
         starts = np.linspace(-TABLE_REACH, TABLE_REACH, TABLE_STEPS + 1)
         return np.searchsorted(self._ends, np.append(-np.inf, starts[1:]))
 
+    @cached_property
+    def _after_gaps(self) -> Indices:
+        return np.flatnonzero(self.law.lower[1:] > self.law.upper[:-1]) + 1
+
     def log_odds(self, piece: Indices, theta: Array, within_atom: Array) -> tuple[Array, Array, Array]:
         """The ranks of values in these pieces, their slopes in the mass, and the density there."""
         law = self.law.take(piece)
@@ -52,13 +58,16 @@ class Ranks:
         below = self._below[piece] + law.mass * share + TINY
         above = self._above[piece + 1] + law.mass * (1 - share) + TINY
         density = law.mass / width * (1 + law.tilt * (2 * s - 1))
-        return np.log(below) - np.log(above), 1 / below + 1 / above, density
+        gaps = np.searchsorted(self._after_gaps, piece, side="right")
+        return np.log(below) - np.log(above) + JUMP * gaps, 1 / below + 1 / above, density
 
     def at(self, log_odds: Array) -> Array:
         """The values with these ranks."""
-        values = np.empty_like(log_odds)
+        values, after = np.empty_like(log_odds), self._after_gaps
+        lowest, highest = self.law.lower[np.append(0, after)], self.law.upper[np.append(after - 1, -1)]
         for block in blocks(log_odds.size, 6):
-            values[block] = self._at(log_odds[block])
+            gaps = np.rint(log_odds[block] / JUMP).astype(np.intp) if after.size else 0
+            values[block] = self._at(log_odds[block] - JUMP * gaps).clip(lowest[gaps], highest[gaps])
         return values
 
     def _at(self, log_odds: Array) -> Array:

@@ -8,6 +8,7 @@ from unsmear.inference.marginal import log_marginal
 from unsmear.interfaces.error_model import Freedom, per_row
 from unsmear.interfaces.estimator import COVERAGE
 from unsmear.options import number
+from unsmear.toolkit.error_classes import ErrorClasses
 from unsmear.toolkit.grids import resolving_grid
 from unsmear.toolkit.likelihoods import interval_log_likelihood, scaled_likelihood
 from unsmear.toolkit.weights import mixture_weights, weight_step
@@ -16,6 +17,7 @@ __all__ = [
     "COVERAGE",
     "EDGE_OFFSET",
     "Array",
+    "ErrorClasses",
     "Freedom",
     "Indices",
     "Mask",

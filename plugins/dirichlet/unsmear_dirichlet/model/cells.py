@@ -10,8 +10,7 @@ import attrs
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from unsmear.toolkit import Array, Indices, weighted_quantile
-from unsmear.toolkit.linear import ErrorClasses
+from unsmear.toolkit import Array, ErrorClasses, Indices, weighted_quantile
 from unsmear_dirichlet.model.lattice import CELL_WIDTH, Spacing, shared_chances, shared_counts
 from unsmear_dirichlet.model.sample import Sample
 from unsmear_dirichlet.model.splines import extended

@@ -40,7 +40,7 @@ class Sample:
         origin, unit = origin_and_unit(bins, resolution)
         if rounding:
             step = float(cut_ratio(rounding.step / unit))
-            origin -= math.remainder(origin - rounding.value, rounding.step)
+            origin -= math.remainder(origin + np.median(bins.x - bins.centre) - rounding.value, rounding.step)
             unit = rounding.step / step
             centre = step * cut((bins.centre - origin) / rounding.step, STEP_PLACES)
         else:

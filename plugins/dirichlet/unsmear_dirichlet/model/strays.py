@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import gammainc
 
 import unsmear
-from unsmear.toolkit import Array, Mask
-from unsmear.toolkit.linear import ErrorClasses
+from unsmear.toolkit import Array, ErrorClasses, Mask
 
 # In standard units. Nearer than this, the hidden values' own spread blurs what the errors explain.
 NEAREST = 3.0001

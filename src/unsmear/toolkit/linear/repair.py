@@ -4,7 +4,7 @@ import numpy as np
 
 from unsmear.arrays import Array
 from unsmear.data.observations import Observations
-from unsmear.toolkit.linear.classes import ErrorClasses
+from unsmear.toolkit.error_classes import ErrorClasses
 from unsmear.toolkit.linear.signed import SignedDensity
 from unsmear.toolkit.linear.window import Window
 

@@ -15,7 +15,8 @@ import attrs
 import numpy as np
 
 from unsmear.arrays import Array
-from unsmear.toolkit.linear.classes import ErrorClasses
+from unsmear.data.problem import Problem
+from unsmear.toolkit.error_classes import ErrorClasses
 from unsmear.toolkit.linear.window import Window
 
 # At the crossing S falls as t to the power of minus these, and goes on as a power or as an exponential.
@@ -34,8 +35,11 @@ STILL_OPEN = 0.5
 TINY = 1e-200
 
 
-def frequency_limits(window: Window, classes: ErrorClasses, first: float, last: float) -> Iterator[float]:
+def frequency_limits(problem: Problem, window: Window, first: float, last: float) -> Iterator[float]:
     """Ever higher frequencies to look up to: at most `first`, then on to `last` or until the errors hide all."""
+    classes = ErrorClasses.of(problem.bins)
+    if problem.rounding:
+        last = min(last, np.pi / problem.rounding.step)
     t = np.geomspace(min(0.5 / window.scale, last), last, 64)
     seen = np.flatnonzero(classes.precision(t) > _least_precision(classes.weight.sum()))
     highest = float(t[min(seen.max(initial=0) + 1, t.size - 1)])

@@ -9,7 +9,7 @@ from scipy.special import gammainc
 from unsmear.arrays import Array, Mask, weighted_quantile
 from unsmear.data.observations import Observations
 from unsmear.distributions.distribution import Distribution
-from unsmear.toolkit.linear.classes import ErrorClasses
+from unsmear.toolkit.error_classes import ErrorClasses
 
 # Just off the quartiles, so that rounding never decides which row is one.
 QUARTILES = np.array([0.25, 0.5, 0.75]) + 1.3e-4

@@ -27,7 +27,7 @@ class ErrorClasses:
     """The class of each of the rows that were given."""
 
     @classmethod
-    def of(cls, rows: Observations) -> Self:
+    def of(cls, rows: Observations, most: int = MOST_CLASSES) -> Self:
         """Group rows that have additive errors."""
         error = cast(AdditiveError, rows.error)
         if not error.varying:
@@ -37,14 +37,14 @@ class ErrorClasses:
         ranks = [
             np.unique(v, return_inverse=True)[1] for name, v in error.varying.items() if name not in logs
         ]
-        member, number = _group([(log - log.min()) / LOG_STEP for log in logs.values()] + ranks)
+        member, number = _group([(log - log.min()) / LOG_STEP for log in logs.values()] + ranks, most)
         weight = np.bincount(number, rows.weights).astype(np.float64)
         means = {name: np.exp(np.bincount(number, rows.weights * log) / weight) for name, log in logs.items()}
         return cls(error.take(member).with_parameters(means), weight, number)
 
-    def cdf(self, e: Array) -> Array:
-        """The average over the observations of P(error - its mode <= e)."""
-        mode = self.error.mode()
+    def cdf(self, e: Array, about: float | None = None) -> Array:
+        """The average over the observations of P(error - about <= e). By default each is about its own mode."""
+        mode = self.error.mode() if about is None else about
         return self._total(lambda at: self.error.cdf(at + mode), e) / float(self.weight.sum())
 
     def precision(self, t: Array) -> Array:
@@ -56,7 +56,7 @@ class ErrorClasses:
         return np.concatenate([np.empty(0), *parts])
 
 
-def _group(coordinates: list[Array | Indices]) -> tuple[Indices, Indices]:
+def _group(coordinates: list[Array | Indices], most: int) -> tuple[Indices, Indices]:
     """One row of each class and each row's class, in unit steps unless those make too many."""
     step = 1.0
     while True:
@@ -64,6 +64,6 @@ def _group(coordinates: list[Array | Indices]) -> tuple[Indices, Indices]:
         for values in coordinates:
             key = (values / step + EDGE_OFFSET).astype(np.intp)
             _, member, code = np.unique(code * (key.max() + 1) + key, return_index=True, return_inverse=True)
-        if member.size <= MOST_CLASSES:
+        if member.size <= most:
             return member, code
-        step *= max((member.size / MOST_CLASSES) ** (1 / len(coordinates)), 1.2)
+        step *= max((member.size / most) ** (1 / len(coordinates)), 1.2)
