@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unsmear.arrays import Array, Mask
+from unsmear.arrays import Array, Mask, chunks
 from unsmear.data.columns import Labels, as_numbers, labels_of, shared_labels
 from unsmear.data.observations import Observations
 from unsmear.exceptions import InputError, refuse_rows, unknown_name
@@ -32,13 +32,11 @@ class CheckedInput:
     def informative(self, allow_none: bool = False) -> Observations:
         """The rows that say something about the distribution."""
         rows = self.rows
-        resolution = rows.resolution
-        if (
-            not self.missing.any()
-            and rows.weights.min() > 0
-            and 0 < resolution.min() <= resolution.max() < np.inf
-        ):
+        parts = (rows.take(chunk).resolution for chunk in chunks(len(rows)))
+        is_whole = not self.missing.any() and rows.weights.min() > 0
+        if is_whole and all(0 < part.min() <= part.max() < np.inf for part in parts):
             return rows
+        resolution = rows.resolution
         counted = ~self.missing & (rows.weights > 0)
         refuse_rows(
             "x",
