@@ -80,3 +80,8 @@ def test_means_of_unequally_many_replicates_heap_at_the_step_of_one():
 def test_true_values_on_a_lattice_are_not_heaps():
     x = np.round(np.round(X / 5) + np.random.default_rng(1).normal(0, 0.15, X.size), 1)
     assert Problem(Observations(x, Normal(0.15))).rounding.step == pytest.approx(0.1)
+
+
+def test_a_right_fit_of_rounded_rows_shows_no_misfit():
+    fit = unsmear.fit(np.round(X / 5), Normal(1), "normal")
+    np.testing.assert_allclose(fit.marginal_observed, fit.marginal_fitted, atol=0.012)

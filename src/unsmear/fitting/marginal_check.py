@@ -7,6 +7,7 @@ import numpy as np
 from unsmear.arrays import Array, weighted_quantile
 from unsmear.data.observations import Observations
 from unsmear.data.problem import Problem
+from unsmear.data.rounding import Rounding
 from unsmear.distributions.distribution import Distribution
 
 # Rows simulated: enough for a picture, at a cost that does not grow with the data.
@@ -20,7 +21,7 @@ FENCE = 8
 def marginal_check(problem: Problem, distribution: Distribution) -> dict[str, Any]:
     """The shares of the rows' own estimates below some edges: as observed, and as simulated from the fit."""
     rng, bins = np.random.default_rng(0), problem.bins
-    observed, edges = problem.sample, _edges(bins)
+    observed, edges = problem.sample, _edges(bins, problem.rounding)
     error = bins.error
     if error.varying:
         error = error.take(np.repeat(np.arange(len(bins)), rng.multinomial(DRAWS, bins.weights / bins.n)))
@@ -38,7 +39,7 @@ def _share_below(edges: Array, rows: Observations) -> Array:
     return np.cumsum(rows.counts(np.append(-np.inf, edges))) / rows.n
 
 
-def _edges(bins: Observations) -> Array:
+def _edges(bins: Observations, rounding: Rounding | None) -> Array:
     centre = bins.centre
     low, first, third, high = weighted_quantile(centre, bins.weights, np.array([0.001, 0.251, 0.751, 0.999]))
     unit = float(np.median(bins.resolution))
@@ -46,9 +47,13 @@ def _edges(bins: Observations) -> Array:
     low, high = max(low, first - fence), min(high, third + fence)
     margin = (high - low) / 50 or unit
     even = np.linspace(low - margin, high + margin, int(np.clip(3 * bins.n ** (1 / 3), 6, MOST_BARS)) + 1)
-    if "counts" not in bins.error.traits or bins.error.varying or high == low:
+    # On a lattice, bars that held different numbers of its points would mislead.
+    if rounding:
+        mode = float(np.median(bins.x - centre))
+        step, low = rounding.step, rounding.near(low + mode).value - mode
+    elif "counts" in bins.error.traits and not bins.error.varying and high > low:
+        step = np.diff(np.unique(centre)).min()
+    else:
         return even
-    # Counts lie on a lattice, and bars that held different numbers of its points would mislead.
-    step = np.diff(np.unique(centre)).min()
     stride = step * np.ceil((even[1] - even[0]) / step)
     return np.asarray(low - step / 2 + stride * np.arange(np.ceil((high - low + step) / stride - 1e-9) + 1))
