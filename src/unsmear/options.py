@@ -20,9 +20,9 @@ def check_number(
     besides: tuple[Any, ...] = (),
 ) -> None:
     """Refuse anything but one finite number in this range, or one of the values `besides`."""
-    if any(value is other or (isinstance(value, str) and value == other) for other in besides):
-        return
     value = value.item() if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 else value
+    if isinstance(value, str | Real | None) and value in besides:
+        return
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if is_number and lowest <= value <= highest and abs(value) < math.inf:
         return

@@ -1,5 +1,6 @@
 """The log-likelihood of a set of atoms, on the rows that can see them."""
 
+from functools import cached_property
 from typing import Self
 
 import attrs
@@ -47,8 +48,11 @@ class Objective:
     """The stretch, as points close enough to show every feature of the likelihoods."""
     resolution: Array
     """The scale of those features at each point of the grid."""
-    smooth: bool
-    """Whether the likelihoods are free of kinks."""
+
+    @cached_property
+    def smooth(self) -> bool:
+        """Whether the likelihoods are free of kinks."""
+        return not self.rows.is_kinked
 
     def likelihood(self, theta: Array) -> Array:
         """L, with shape (point, row)."""

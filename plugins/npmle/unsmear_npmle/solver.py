@@ -73,7 +73,7 @@ def _whole_line(rows: unsmear.Observations, support: tuple[float, float]) -> Obj
         POINTS_PER_RESOLUTION * np.minimum(spacing[1:], spacing[:-1]), rows.resolution.min()
     )
     resolution = np.minimum(resolution, rows.resolution.max())
-    return Objective(rows, log_peak, np.zeros(len(rows)), rows.n, grid, resolution, not rows.is_kinked)
+    return Objective(rows, log_peak, np.zeros(len(rows)), rows.n, grid, resolution)
 
 
 def _first_atoms(whole: Objective) -> Atoms:

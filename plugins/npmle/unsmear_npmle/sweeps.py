@@ -50,11 +50,15 @@ def rebalanced(whole: Objective, atoms: Atoms, slack: float) -> Atoms:
 
     Vague rows tie the stretches together, which takes many passes. With the atoms held still, those are cheap.
     """
-    mass, marginal, held, room = atoms.mass.copy(), marginal_of(whole, atoms), [], MOST_HELD
+    mass, marginal, held, room = atoms.mass.copy(), np.zeros(len(whole.rows)), [], MOST_HELD
     for part, seen, own in _shared_out(whole, atoms):
         if 0 < (size := mass[own].size * seen.size) <= room:
-            held.append((own, seen, part.likelihood(atoms.location[own])))
+            likelihood = part.likelihood(atoms.location[own])
+            held.append((own, seen, likelihood))
+            marginal[seen] += mass[own] @ likelihood
             room -= size
+        else:
+            marginal[seen] += part.marginal(atoms.take(own))
     for _ in range(MOST_PASSES):
         settled = True
         for own, seen, likelihood in held:
@@ -95,4 +99,4 @@ def _stretches(whole: Objective, shifted: bool) -> Iterator[tuple[Objective, Ind
         nearest = rows.error.log_likelihood(rows.x, np.clip(centre, grid[0], grid[-1]))
         seen = np.flatnonzero(nearest - whole.log_peak > UNSEEN)
         own = rows.take(seen), whole.log_peak[seen], whole.background[seen]
-        yield Objective(*own, whole.n, grid, whole.resolution[span], whole.smooth), seen
+        yield Objective(*own, whole.n, grid, whole.resolution[span]), seen

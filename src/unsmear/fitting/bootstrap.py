@@ -19,8 +19,7 @@ MOST_REPLICATES = 10_000
 
 def check_replicates(replicates: int) -> int:
     """The number of bootstrap replicates, with zero for none."""
-    if replicates != 0:
-        check_number("bootstrap", replicates, 2, MOST_REPLICATES, whole=True, besides=(0,))
+    check_number("bootstrap", replicates, 2, MOST_REPLICATES, whole=True, besides=(0,))
     return int(replicates)
 
 

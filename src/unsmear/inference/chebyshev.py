@@ -30,7 +30,7 @@ def evaluate(coefficients: Array, series: Indices, u: Array) -> Array:
     values = np.empty((coefficients.shape[1], series.size))
     matrices = coefficients.reshape(len(coefficients), -1, NODES)
     for block in blocks(series.size, max(matrices.shape[1] // 2, NODES)):
-        own, basis = series[block], _basis(u[:, block])
+        own, basis = series[block], np.moveaxis(chebvander(u[:, block], NODES - 1), -1, 0)
         seams = [0, *(np.flatnonzero(own[1:] != own[:-1]) + 1).tolist(), own.size]
         partial = np.empty((matrices.shape[1], own.size))
         for start, stop in itertools.pairwise(seams):
@@ -39,13 +39,3 @@ def evaluate(coefficients: Array, series: Indices, u: Array) -> Array:
             partial = np.einsum("qkp,kp->qp", partial.reshape(-1, NODES, own.size), basis[:, dimension])
         values[:, block] = partial
     return values
-
-
-def _basis(u: Array) -> Array:
-    """Shape (degree, dimension, point). numpy's `chebvander` takes twice as long."""
-    basis, twice = np.empty((NODES, *u.shape)), 2 * u
-    basis[0], basis[1] = 1, u
-    for degree in range(2, NODES):
-        np.multiply(basis[degree - 1], twice, out=basis[degree])
-        basis[degree] -= basis[degree - 2]
-    return basis
