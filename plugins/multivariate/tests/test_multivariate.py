@@ -5,6 +5,7 @@ from scipy import stats
 
 import unsmear
 from unsmear import MultivariateNormal, NormalComponents, Observations
+from unsmear_multivariate import candidates
 from unsmear_multivariate.chain import Chain
 from unsmear_multivariate.likelihoods import log_likelihoods
 from unsmear_multivariate.table import Table
@@ -65,6 +66,22 @@ def test_the_draws_of_one_normal_have_the_textbook_spread(sd):
     assert_allclose(location.std(axis=0), np.sqrt(total.diagonal() / n), rtol=0.15)
     assert_allclose(cov.mean(axis=0), total - sd**2 * np.eye(2), atol=0.15)
     assert_allclose(cov.std(axis=0), np.sqrt((total**2 + np.outer(*[total.diagonal()] * 2)) / n), rtol=0.2)
+
+
+@pytest.mark.parametrize("runs", [1, candidates.MOST_RUNS])
+def test_a_chain_that_still_climbs_runs_on_or_says_so(monkeypatch, runs):
+    rng = np.random.default_rng(0)
+    x = rng.normal(rng.choice([-2, 2], (2000, 1)), 1.1, (2000, 2))
+    table = Table.of(unsmear.Problem(Observations(x, MultivariateNormal(sd=1))))
+    W = np.array([[[0.1, 0.1, 0, mean], [0.1, 0, 0.1, mean]] for mean in (-3, -2.9)])
+    chain = Chain(W, np.full((2, 1), 0.5), np.ones((2, 1)), np.ones(1), False, rng)
+    monkeypatch.setattr(candidates, "MOST_RUNS", runs)
+    estimate = candidates.average([candidates.Candidate("mixtures", table, None, 0, chain).finished(table)])
+    if runs == 1:
+        assert "still rising" in estimate.trouble
+    else:
+        assert estimate.trouble is None
+        assert_allclose(np.sort(estimate.prior.location, axis=0), [[-2, -2], [2, 2]], atol=0.15)
 
 
 @pytest.mark.parametrize(("truth", "family"), [(BLOBS, "mixtures"), (TISSUES, "sharing")])

@@ -19,6 +19,7 @@ LEAST_WEIGHT = 0.03
 # Models are searched for on at most this many rows, and the good ones are then fitted to all.
 SEARCH_ROWS = 10_000
 FINAL_SWEEPS, SAVED_DRAWS = 120, 120
+MOST_RUNS = 4
 
 
 @attrs.frozen(eq=False)
@@ -40,12 +41,15 @@ class Candidate:
         return self.draws.score - self.penalty
 
     def finished(self, table: Table) -> Self:
-        """After a longer run, on all the rows."""
+        """After a longer run on all the rows, which is repeated while the likelihood still climbs."""
         if self.chain is None:
             return self
         if len(table) > len(self.table):
             self.chain.advance(table, FINAL_SWEEPS)
-        return attrs.evolve(self, table=table, draws=self.chain.run(table, FINAL_SWEEPS))
+        for _ in range(MOST_RUNS):
+            if not (draws := self.chain.run(table, FINAL_SWEEPS)).is_climbing:
+                break
+        return attrs.evolve(self, table=table, draws=draws)
 
 
 def weights_of(candidates: Sequence[Candidate]) -> Array:
@@ -69,8 +73,10 @@ def average(candidates: Sequence[Candidate], families: Collection[str] = ()) -> 
     prior = unsmear.NormalComponents.from_normals(*map(np.concatenate, zip(*parts, strict=True)))
     drawn = [_saved(candidate, round(share * SAVED_DRAWS)) for share, candidate in used if candidate.chain]
     weights = {f"weight_{name}": float(sum(s for s, c in used if c.family == name)) for name in families}
+    trouble = f"its sampler's likelihood was still rising after {MOST_RUNS} runs. Try another seed."
     return unsmear.Estimate(
         attrs.evolve(prior, draws=ComponentDraws.concatenate(drawn) if drawn else None),
+        trouble=trouble if any(candidate.draws.is_climbing for _, candidate in used) else None,
         diagnostics=weights if len(weights) > 1 else {},
     )
 

@@ -17,6 +17,9 @@ SMALL_TABLE, FEWEST_SWEEPS = 5000, 10
 # A coordinate has only a trace of a pattern if it has under this share of the largest sd, and adds
 # less log-likelihood than this.
 TRACE_SHARE, TRACE_GAIN = 0.25, 12.0
+# A run is still climbing if its second half's log-likelihood is above its first's by this many of its own sds
+# (a steady climb gives 3.5), and by enough to matter: this much, and this much more for each row.
+CLIMB_SDS, LEAST_CLIMB, CLIMB_PER_ROW = 2.5, 2.0, 1e-3
 
 
 @attrs.frozen(eq=False)
@@ -29,6 +32,8 @@ class Draws:
     scales: Array
     score: float
     """The sum of each row's log-likelihood had it been left out, as estimated by WAIC (Watanabe 2010)."""
+    is_climbing: bool = False
+    """Whether the log-likelihood rose throughout, so that the chain had not yet reached the posterior."""
 
     def averaged(self) -> tuple[Array, Array, Array]:
         """The mass, mean and covariance of each component, matched to those of all its draws together."""
@@ -118,13 +123,14 @@ class Chain:
         count = _shortened(count, table)
         mass, W = np.empty((count, *self.mass.shape)), np.empty((count, *self.W.shape))
         first = self.sweep(table)
-        likelihood, total, squares = np.zeros((3, len(table)))
+        (likelihood, total, squares), history = np.zeros((3, len(table))), np.empty(count)
         for draw in range(count):
             mass[draw], W[draw] = self.mass, self.W
             change = np.clip(self.sweep(table) - first, -50, 50)
             likelihood += np.exp(change)
             total += change
             squares += change**2
+            history[draw] = table.weights @ change
         variance = (squares - total**2 / count) / (count - 1)
         # A lone far row varies far more than the approximation allows for, and must not decide between models.
         scores = (
@@ -132,7 +138,13 @@ class Chain:
         )
         if self.about_null:
             W *= _members(W, mass * table.weights.sum(), self.scales)[:, :, None]
-        return Draws(mass, W, self.scales, float(table.weights @ scores))
+        return Draws(mass, W, self.scales, float(table.weights @ scores), _is_climbing(history, table))
+
+
+def _is_climbing(history: Array, table: Table) -> bool:
+    early, late = np.array_split(history, 2)
+    least = LEAST_CLIMB + CLIMB_PER_ROW * table.weights.sum()
+    return bool(late.mean() - early.mean() > max(CLIMB_SDS * late.std(), least))
 
 
 def _shortened(count: int, table: Table) -> int:
