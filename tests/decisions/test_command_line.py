@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import unsmear
+from unsmear.inference.query import Query
 from unsmear.tables import parquet
 
 FIT = ("fit", "--value", "x", "--sd", "se", "--estimator", "normal")
@@ -63,7 +64,7 @@ def test_ratios_are_given_and_reported_as_ratios(cli):
     assert f"<td>{np.exp(table['x']).max():.1f}" in Path("page.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("words", [[], ["--top", 5]])
+@pytest.mark.parametrize("words", [[], ["--top", 5], ["--estimator", "james-stein"]])
 def test_a_file_too_large_to_load_gives_the_same_rows(cli, monkeypatch, words):
     write(200, "in.parquet")
     cli(*FIT, "in.parquet", *words, "--posterior", "whole.csv")
@@ -71,6 +72,20 @@ def test_a_file_too_large_to_load_gives_the_same_rows(cli, monkeypatch, words):
     monkeypatch.setattr(parquet, "BATCH_ROWS", 70)
     cli(*FIT, "in.parquet", *words, "--posterior", "parts.csv")
     pd.testing.assert_frame_equal(pd.read_csv("parts.csv"), pd.read_csv("whole.csv"), atol=1e-3)
+
+
+def test_a_file_in_parts_has_its_intervals_computed_once(cli, monkeypatch):
+    write(200, "in.parquet")
+    monkeypatch.setattr(parquet, "MOST_ROWS_LOADED", 10)
+    asked, answer = [], Query.answer
+    monkeypatch.setattr(
+        Query, "answer", lambda query, rows: asked.append(query.wanted) or answer(query, rows)
+    )
+    cli(*FIT, "in.parquet", "--posterior", "parts.csv")
+    assert sum("lower" in wanted for wanted in asked) == 1
+    written = pd.read_csv("parts.csv")
+    expected = [written["lfsr"][written["lfsr"] <= own].mean() for own in written["lfsr"]]
+    np.testing.assert_allclose(written["svalue"], expected, rtol=1e-3)
 
 
 def test_a_report_leads_with_the_answer_and_names_rows(tmp_path, monkeypatch):

@@ -48,6 +48,13 @@ def test_a_large_tally_is_small_and_close(monkeypatch):
     assert np.isnan(found[-1])
 
 
+@pytest.mark.parametrize("slip", [1 - 1e-6, 1 + 1e-6])
+def test_a_tally_knows_chances_that_were_computed_again(slip):
+    chance = np.r_[np.repeat([0.01, 0.2, 0.5], 40), np.nan]
+    found = error_rates.Tally.of(chance, chance.size).false_share(chance * slip)
+    np.testing.assert_allclose(found, slowly(chance), rtol=1e-4)
+
+
 @pytest.mark.parametrize(("claim", "side"), [({"above": 1}, "cdf"), ({"below": 1}, "sf")])
 def test_the_chance_of_a_false_claim_has_its_closed_form(claim, side):
     x = np.linspace(-6, 6, 41)

@@ -11,10 +11,9 @@ import xarray as xr
 from unsmear.cli.file_data import FileData
 from unsmear.cli.ratios import as_ratios
 from unsmear.cli.vectors import by_coordinate
-from unsmear.data.sources import Stream, fold
+from unsmear.data.sources import Stream
 from unsmear.files import replacing
-from unsmear.inference.error_rates import Tally
-from unsmear.inference.in_parts import warn_of_extrapolation
+from unsmear.inference.in_parts import tally_of, warn_of_extrapolation
 from unsmear.inference.joint_query import DRAWS, JointQuery
 from unsmear.tables.table import Table
 from unsmear.tables.writing import with_columns, write_table
@@ -27,16 +26,12 @@ def all_at_once(data: FileData, posteriors: xr.Dataset) -> Iterator[Any]:
 
 def in_batches(data: FileData, stream: Stream, request: JointQuery) -> Iterator[Any]:
     """The output of a large file, a part at a time. The s-values need every row's lfsr first."""
-
-    def answer_for(start: int, columns: dict[str, Any]) -> dict[str, np.ndarray]:
-        return request.query.answer(stream.parts.check(start, columns))
-
-    chances = (answer["lfsr"] for answer in stream.leader.map(answer_for, stream.columns))
-    tally, extrapolated = fold((Tally.of(part, data.table.rows) for part in chances), Tally.merge), 0
-    assert tally
+    tally, extrapolated = tally_of(request.query, stream) if "svalue" in request.wanted else None, 0
     for batch in data.table.batches():
-        answer = answer_for(int(batch.places[0]) - 1, data.x.values_in(batch, stream.columns))
-        answer["svalue"] = tally.false_share(answer["lfsr"])
+        checked = stream.parts.check(int(batch.places[0]) - 1, data.x.values_in(batch, stream.columns))
+        answer = request.query.answer(checked)
+        if tally:
+            answer["svalue"] = tally.false_share(answer["lfsr"])
         extrapolated += int(answer["extrapolated"].sum())
         yield _joined(data, batch, {name: answer[name] for name in request.wanted})
     warn_of_extrapolation(extrapolated, data.table.rows)

@@ -53,8 +53,12 @@ class Tally:
 
     def false_share(self, chance: Array) -> Array:
         """What `false_share` of the whole table gives for this part."""
-        share = np.append(np.cumsum(self.chance * self.count) / np.cumsum(self.count), np.nan)
-        return np.asarray(share[np.searchsorted(self.chance, _rounded(chance, self.rows))])
+        if self.chance.size == 0:
+            return chance
+        # Interpolated, since a chance that is computed again may differ from the tallied one in its last digits.
+        share = np.cumsum(self.chance * self.count) / np.cumsum(self.count)
+        found = np.interp(_rounded(chance, self.rows), self.chance, share)
+        return np.where(np.isnan(chance), np.nan, found)
 
 
 def _rounded(chance: Array, rows: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from unsmear.arrays import Array
 from unsmear.data.checking import CheckedInput
-from unsmear.data.sources import Parts, Stream
+from unsmear.data.sources import Parts, Stream, fold
 from unsmear.exceptions import UnsmearWarning
 from unsmear.inference.error_rates import Tally
 from unsmear.inference.joint_query import JointQuery
@@ -47,11 +47,18 @@ def lazy_columns(request: JointQuery, stream: Stream) -> dict[str, Any]:
     columns = {name: joined([part[name] for part in answers], kind) for name, kind in query.types.items()}
     if "svalue" in request.wanted:
         # These wait for every part. They have tasks of their own, so that the other columns need not be held.
-        only = attrs.evolve(query, wanted=["lfsr"])
-        chances = leader.delayed(partial(_lfsr, only, stream.parts), stream.columns)
+        chances = leader.delayed(partial(_lfsr, query, stream.parts), stream.columns)
         tally = dask.delayed(Tally.merge)([dask.delayed(Tally.of)(part, leader.size) for part in chances])
         columns["svalue"] = joined([tally.false_share(part) for part in chances], float)
     return columns
+
+
+def tally_of(query: Query, stream: Stream) -> Tally:
+    """A pass over the rows for their `lfsr` alone, from which each part's s-values follow."""
+    chances = stream.leader.map(partial(_lfsr, query, stream.parts), stream.columns)
+    tally = fold((Tally.of(part, stream.leader.size) for part in chances), Tally.merge)
+    assert tally
+    return tally
 
 
 def loaded(stream: Stream) -> CheckedInput:
@@ -73,4 +80,4 @@ def _answer(query: Query, parts: Parts, start: int, columns: dict[str, Any]) -> 
 
 def _lfsr(query: Query, parts: Parts, start: int, columns: dict[str, Any]) -> Array:
     checked = _checked(parts, start, columns)
-    return query.answer(checked)["lfsr"] if checked else np.empty(0)
+    return attrs.evolve(query, wanted=["lfsr"]).answer(checked)["lfsr"] if checked else np.empty(0)
