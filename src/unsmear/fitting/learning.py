@@ -39,9 +39,10 @@ class Learnt:
         """What a reader of the result must know."""
         if not self.odds:
             return []
+        estimate, lower, upper = (f"{odds:.{int(0 < odds < 0.01)}%}" for odds in self.odds)
         return [
-            f"Results that are not significant are seen {self.odds.estimate:.2g} times as often as others (95% limits "
-            f"{self.odds.lower:.2g} to {self.odds.upper:.2g}). The rest of the fit takes that estimate as known."
+            f"A result that is not significant has {estimate} of a significant one's chance of being seen "
+            f"(95% limits {lower} to {upper}). The rest of the fit takes that estimate as known."
         ]
 
 

@@ -46,7 +46,8 @@ def distribution_given(fit: xr.Dataset, values: Mapping[str, Any]) -> Distributi
     for name in columns.keys() & prior.dependence.axes.keys() & prior.typical.keys():
         value = prior.dependence.typed(name, as_covariate(name, [columns[name]]))
         if prior.dependence.axes[name].is_beyond(value, MARGIN).any():
+            given = precision.parameter if precision and name == precision.name else name
             warnings.warn(
-                f"{name} is beyond the fitted range, where its effect is held constant.", UnsmearWarning, 3
+                f"{given} is beyond the fitted range, where its effect is held constant.", UnsmearWarning, 3
             )
     return prior.given(columns)

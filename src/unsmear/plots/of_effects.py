@@ -7,7 +7,7 @@ from unsmear.arrays import Array, weighted_quantile
 from unsmear.plots import style
 from unsmear.priors.conditional import Conditional
 from unsmear.priors.effects import SEPARATOR, Term
-from unsmear.summaries.effects import on_own_scale, reach
+from unsmear.summaries.effects import in_words, on_own_scale, reach
 
 YLABELS = {
     "location": "typical true value",
@@ -41,10 +41,11 @@ def draw_effect(prior: Conditional, part: str, term: Term, ax: Axes) -> None:
         )
         lower, middle, upper = _limits(prior, part, effect, variance)
         ax.fill_between(values, lower, upper, color=colour, alpha=0.25, lw=0)
-        legend.append((ax.plot(values, middle, color=colour, lw=2)[0], f"{term.names[-1]} = {other:.3g}"))
+        (line,) = ax.plot(values, middle, color=colour, lw=2)
+        legend.append((line, f"{in_words(prior, term.names[-1])} = {other:.3g}"))
     if is_precision and high > 10 * low:
         ax.set_xscale("log")
-    style.finish(ax, name, YLABELS[part], legend if term.names[1:] else ())
+    style.finish(ax, in_words(prior, name), YLABELS[part], legend if term.names[1:] else ())
 
 
 def _draw_groups(prior: Conditional, part: str, term: Term, ax: Axes) -> None:

@@ -13,6 +13,15 @@ LIKELY = 0.5
 # An effect is straight if a line accounts for this share of its variance over the rows.
 STRAIGHT = 0.97
 ENDS = np.array([0.05, 0.95])
+SIZES = {"trials": "the number of trials", "exposure": "the exposure"}
+
+
+def in_words(prior: Conditional, name: str) -> str:
+    """A column's name as it reads in a sentence. A covariate keeps the user's own."""
+    precision = prior.dependence.precision
+    if not precision or name != precision.name:
+        return name
+    return "1/sqrt(sample size)" if precision.formula else SIZES.get(precision.parameter, name)
 
 
 def likely_terms(prior: Conditional) -> list[tuple[str, Term]]:
@@ -47,7 +56,7 @@ def on_own_scale(prior: Conditional, part: str, effect: Array) -> Array:
 def dependence_remarks(prior: Conditional) -> list[str]:
     """One sentence on the whole, and one on each effect."""
     terms = likely_terms(prior)
-    names = list(dict.fromkeys(name for _, term in terms for name in term.names))
+    names = list(dict.fromkeys(in_words(prior, name) for _, term in terms for name in term.names))
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     verb = "depend" if terms[0][1].probability > LIKELY else "may depend"
     whole = f"The true values {verb} on {listed}, so each row has its own prior."
@@ -73,14 +82,14 @@ def _sentence(prior: Conditional, part: str, term: Term) -> str:
         "log_scale": "spread",
         "share": f"share at exactly {prior.dependence.null:g}",
     }[part]
+    column, name = term.names[0], in_words(prior, term.names[0])
     if len(term.names) > 1:
-        return f"The effect of {term.names[1]} on their level differs with {term.names[0]}."
-    name = term.names[0]
+        return f"The effect of {in_words(prior, term.names[1])} on their level differs with {name}."
     if term.categories:
         sd = np.sqrt(np.var(term.coefficients[:-1]) + np.mean(term.covariance[:-1]))
         unit = {"location": "", "log_scale": " in its log", "share": " in its log odds"}[part]
         return f"Their {what} differs among the {len(term.labels):,} groups of {name}, with an sd of {sd:.3g}{unit}."
-    is_precision = name not in prior.dependence.covariates
+    is_precision = column not in prior.dependence.covariates
     if part != "share" and (line := _slope(prior, term, in_logs=is_precision)):
         slope, se = np.array(line) * (np.log(2) if is_precision and part == "location" else 1)
         limits = (
@@ -92,9 +101,9 @@ def _sentence(prior: Conditional, part: str, term: Term) -> str:
         if is_precision:
             return f"Their spread is in proportion to {name} to the power {slope:.2f} {limits}."
         return f"The log of their spread has a slope of {slope:.3g} {limits} for each unit of {name}."
-    low, high = weighted_quantile(prior.typical[name], prior.typical_weights, ENDS)
+    low, high = weighted_quantile(prior.typical[column], prior.typical_weights, ENDS)
     values = np.linspace(low, high, 33)
-    curve = on_own_scale(prior, part, term.at(prior.dependence.axes, {name: values})[0])
+    curve = on_own_scale(prior, part, term.at(prior.dependence.axes, {column: values})[0])
     shown = {"location": "{:.4g}", "log_scale": "{:.2f}", "share": "{:.0%}"}[part].format
     turn = int(np.argmax(np.maximum(curve - curve[[0, -1]].max(), curve[[0, -1]].min() - curve)))
     has_turn = not 0 < (curve[turn] - curve[0]) / (curve[-1] - curve[0]) < 1.1 and 0 < turn < 32
