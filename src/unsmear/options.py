@@ -41,6 +41,16 @@ def check_level(level: Any, name: str = "level") -> None:
         raise InputError(f"{name} must lie between 0 and 1, such as 0.95, not {level!r}.")
 
 
+def check_threshold(name: str, value: Any, support: tuple[float, float]) -> None:
+    """Refuse a threshold that no true value could reach, which is usually one in the wrong units."""
+    check_number(name, value, -math.inf, math.inf)
+    if not support[0] <= value <= support[1]:
+        hint = f" For {value:g}%, give {value / 100:g}." if support[1] <= 1 < value <= 100 else ""
+        raise InputError(
+            f"{name} is {value:g}, but the true values lie from {support[0]:g} to {support[1]:g}.{hint}"
+        )
+
+
 def number(
     lowest: float = -math.inf,
     highest: float = math.inf,

@@ -143,3 +143,30 @@ def test_the_command_line_describes_and_plugs_in(cli):
     assert_allclose(
         pd.read_csv("r.csv").lower, unsmear.posterior(fit, x, Normal(1), plug_in=True).lower, atol=1e-4
     )
+
+
+def test_a_threshold_outside_the_support_is_refused():
+    x, error = np.random.default_rng(0).binomial(200, 0.13, 30), Binomial(200)
+    fit = unsmear.fit(x, error, "beta")
+    with pytest.raises(unsmear.InputError, match=r"lie from 0 to 1\. For 13%, give 0\.13"):
+        fit.unsmear.describe(above=13)
+    with pytest.raises(unsmear.InputError, match="below is -1, but"):
+        unsmear.select(fit, x, error, below=-1)
+    assert limits(fit, above=1).estimate["share_above"] == 0
+
+
+def test_a_large_atom_holds_the_median_and_is_on_neither_side():
+    rng = np.random.default_rng(0)
+    theta = (rng.random(3000) < 0.1) * rng.normal(0, 4, 3000)
+    found = limits(unsmear.fit(rng.normal(theta), Normal(1)), above=0, below=0)
+    assert list(found.loc["median"]) == [0, 0, 0]
+    for side in ("share_above", "share_below"):
+        assert 0.03 < found.lower[side] < 0.05 < found.upper[side] < 0.08
+
+
+@pytest.mark.parametrize("rows", [3, 16])
+def test_a_new_rows_range_is_the_interval_of_a_row_that_says_nothing(rows):
+    fit = unsmear.fit(np.random.default_rng(rows).normal(0, 2, rows), Normal(1))
+    (line,) = (line for line in fit.unsmear.summary().splitlines() if line.startswith("A new row"))
+    blank = unsmear.posterior(fit, [0], Normal(np.inf))
+    assert f"from {blank.lower.item():.4g} to {blank.upper.item():.4g}," in line

@@ -19,7 +19,7 @@ from unsmear.inference.query import ABOUT_NULL, QUANTITIES, Query, spread
 from unsmear.inference.ranks import RANKS, check_top, ranks
 from unsmear.model.columns import Labels, as_numbers, labels_of, shared_labels
 from unsmear.model.error_model import ErrorModel
-from unsmear.options import check_number
+from unsmear.options import check_number, check_threshold
 from unsmear.priors.answered import Answered
 from unsmear.priors.prior import Prior
 from unsmear.quadrature.posteriors import SIDES
@@ -69,6 +69,8 @@ class JointQuery:
         own = None if listed is None else [name for name in listed if name in QUANTITIES]
         own = [name for name in own if name not in ABOUT_NULL] if own and by_row else own
         query = Query.check(fit, error, own, level, 0.0 if by_row else null, plug_in)  # type: ignore[arg-type]
+        if claim and claim.threshold is not None:
+            check_threshold(claim.kind, claim.threshold, query.support)
         nulls = as_numbers("null", null)
         refuse_rows("null", nulls, np.isinf(nulls), "is infinite", "Give finite numbers.")
         if isinstance(query.prior, Answered):

@@ -57,6 +57,11 @@ def distribution_of(fit: xr.Dataset) -> Distribution:
     return prior_of(fit).overall()
 
 
+def support_of(fit: xr.Dataset) -> tuple[float, float]:
+    """Where the true values were allowed to lie. Vectors may lie anywhere."""
+    return float(fit.get("support_lower", -np.inf)), float(fit.get("support_upper", np.inf))
+
+
 def conditional_of(fit: xr.Dataset) -> tuple[Conditional, xr.Dataset] | None:
     """If each row has its own prior: that, and the variables of the fit to the standardised rows."""
     is_conditional = "prior_kind" in fit and fit.variables["prior_kind"].values == Conditional.kind

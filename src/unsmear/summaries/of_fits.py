@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from unsmear.arrays import weighted_quantile
-from unsmear.results.schema import distribution_of, provenance_of
+from unsmear.results.schema import distribution_of, provenance_of, support_of
 from unsmear.uncertainty.bins import SavedBins
 from unsmear.uncertainty.description import expected_range
 
@@ -77,7 +77,7 @@ def _atoms(fit: xr.Dataset, as_text: Callable[[float], str]) -> dict[str, str]:
     law = distribution_of(fit)
     if not law.mass[~law.is_atom].any():
         return {}
-    places = (float(fit["support_lower"]), 0.0, float(fit["support_upper"]))
+    places = sorted({0.0, *support_of(fit)})
     shares = {place: law.mass[law.is_atom & (law.lower == place)].sum() for place in places}
     return {
         f"Exactly {as_text(place)}": f"about {_percent(share)} of the true values"

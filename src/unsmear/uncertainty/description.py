@@ -16,7 +16,7 @@ from unsmear.data.checking import check_input
 from unsmear.exceptions import InputError, UnsmearWarning
 from unsmear.model.error_model import ErrorModel
 from unsmear.model.observations import Observations
-from unsmear.options import check_level, check_number
+from unsmear.options import check_level, check_threshold
 from unsmear.priors.bands import central_limits
 from unsmear.priors.components import Components
 from unsmear.priors.distribution import Distribution
@@ -27,6 +27,7 @@ from unsmear.uncertainty.bins import SavedBins
 from unsmear.uncertainty.derived import derived_draws, model_draws
 from unsmear.uncertainty.guaranteed import Localisation
 from unsmear.uncertainty.of_vectors import coordinate_labels, described_vectors
+from unsmear.uncertainty.predictive import has_atom, row_priors
 
 Law: TypeAlias = Distribution | Ensemble
 
@@ -39,6 +40,8 @@ class Quantity:
     guaranteed: Callable[[Localisation], tuple[float, float]]
     is_moment: bool = False
     """Moments are fixed by the data whatever the shape, so their limits are the same for every estimator."""
+    threshold: float | None = None
+    """For a share, where the true values are divided."""
 
 
 def describe(
@@ -56,7 +59,10 @@ def describe(
     prior = schema.prior_of(fit)
     check_level(level)
     attributes = {**schema.header(), "level": level, "limits": "guaranteed" if guaranteed else "credible"}
-    attributes |= {name: value for name, value in (("above", above), ("below", below)) if value is not None}
+    thresholds = {name: value for name, value in (("above", above), ("below", below)) if value is not None}
+    for name, value in thresholds.items():
+        check_threshold(name, value, schema.support_of(fit))
+    attributes |= thresholds
     if isinstance(prior, Components):
         if guaranteed or at is not None:
             raise InputError("Guaranteed limits are for true values on a line. Fit one coordinate alone.")
@@ -75,11 +81,11 @@ def describe(
         estimate = np.array([np.ravel(quantity.of(law))[0] for quantity in quantities.values()])
         if guaranteed:
             _warn_of_dependence(fit)
-            special = [value for value in (above, below) if value is not None]
-            allowed = Localisation.of(fit, level, np.r_[special, rows.centre if rows else []])
+            special = np.r_[list(thresholds.values()), rows.centre if rows else []]
+            allowed = Localisation.of(fit, level, special)
             lower, upper = np.transpose([quantity.guaranteed(allowed) for quantity in quantities.values()])
         else:
-            lower, upper = _credible_limits(fit, list(quantities.values()), level)
+            lower, upper = _credible_limits(fit, law, list(quantities.values()), level)
             lower, upper = np.minimum(lower, estimate), np.maximum(upper, estimate)
     columns = {"estimate": estimate, "lower": lower, "upper": upper}
     return xr.Dataset(
@@ -122,15 +128,16 @@ def _quantities(
         check_level(level, "quantiles")
         found[f"quantile_{level:g}"] = _quantile(level)
     if above is not None:
-        check_number("above", above, -np.inf, np.inf)
         found["share_above"] = Quantity(
-            lambda law: 1 - law.cdf(above), lambda allowed: allowed.share(allowed.theta > above)
+            lambda law: 1 - law.cdf(above),
+            lambda allowed: allowed.share(allowed.theta > above),
+            threshold=above,
         )
     if below is not None:
-        check_number("below", below, -np.inf, np.inf)
         found["share_below"] = Quantity(
             lambda law: law.cdf(np.nextafter(below, -np.inf)),
             lambda allowed: allowed.share(allowed.theta < below),
+            threshold=below,
         )
     if rows:
         for j, x in enumerate(rows.x):
@@ -156,11 +163,12 @@ def _sd(law: Law) -> ArrayLike:
 
 
 def expected_range(fit: xr.Dataset, level: float = 0.95) -> tuple[float, float]:
-    """Where a new row's true value will lie, allowing for what is not known about the distribution."""
+    """The interval of a row that has not been observed, under the same prior as every other row's interval."""
     with one_blas_thread():
-        laws = [draws.overall() for draws in _sources(fit)] or [schema.distribution_of(fit)]
-    ends = np.array([law.quantile([(1 - level) / 2, (1 + level) / 2]) for law in laws])
-    return float(ends.min()), float(ends.max())
+        doubt = row_priors(fit, null=np.nan)  # No sign is wanted.
+        law = doubt.predictive.overall() if doubt else schema.distribution_of(fit)
+    lower, upper = law.quantile([(1 - level) / 2, (1 + level) / 2])
+    return float(lower), float(upper)
 
 
 def _sources(fit: xr.Dataset) -> list[Ensemble]:
@@ -171,11 +179,20 @@ def _sources(fit: xr.Dataset) -> list[Ensemble]:
     return [derived_draws(bins), model_draws(fit, bins)] if shared else [model_draws(fit, bins)]
 
 
-def _credible_limits(fit: xr.Dataset, quantities: list[Quantity], level: float) -> Array:
+def _is_at_atom(quantity: Quantity, law: Distribution, draws: Ensemble) -> bool:
+    """Whether a quantile, or a share's threshold, lies at an atom of both the estimate and the draws."""
+    place = float(np.ravel(quantity.of(law))[0]) if quantity.threshold is None else quantity.threshold
+    return has_atom(law, place) and has_atom(draws.overall(), place)
+
+
+def _credible_limits(fit: xr.Dataset, law: Distribution, quantities: list[Quantity], level: float) -> Array:
     """Limits that are wide enough for all the sources, or for a moment the first. Format version 1 has none."""
     limits, sources = np.full((2, len(quantities)), np.nan), _sources(fit)
     for j, quantity in enumerate(quantities if sources else []):
         used = sources[:1] if quantity.is_moment else sources
+        if not quantity.is_moment and _is_at_atom(quantity, law, sources[-1]):
+            # Derived draws are smooth. They would spread the atom, and put half of it on each side.
+            used = sources[-1:]
         each = np.array([central_limits(np.ravel(quantity.of(draws)), level) for draws in used])
         limits[:, j] = each.min(), each.max()
     return limits
