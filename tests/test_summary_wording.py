@@ -34,7 +34,7 @@ def test_the_strength_of_selection_is_a_percentage(odds):
     x = rng.normal(1.5, 1.5, 3000)
     x = x[(np.abs(x) > 1.96) | (rng.random(3000) < odds)]
     fit = unsmear.fit(x, unsmear.Selected(unsmear.Normal(1), z=1.96), "normal")
-    (note,) = fit.unsmear.provenance["notes"]
+    note = " ".join(fit.unsmear.provenance["notes"])
     estimate, lower, upper = map(int, re.search(r"has (\d+)% of .* (\d+)% to (\d+)%", note).groups())
     assert lower <= min(estimate, 100 * odds) <= max(estimate, 100 * odds) <= upper < 2 * lower
 

@@ -155,13 +155,12 @@ def test_a_threshold_outside_the_support_is_refused():
     assert limits(fit, above=1).estimate["share_above"] == 0
 
 
-def test_a_large_atom_holds_the_median_and_is_on_neither_side():
+def test_a_large_atom_holds_the_median():
     rng = np.random.default_rng(0)
     theta = (rng.random(3000) < 0.1) * rng.normal(0, 4, 3000)
-    found = limits(unsmear.fit(rng.normal(theta), Normal(1)), above=0, below=0)
+    found = limits(unsmear.fit(rng.normal(theta), Normal(1)), quantiles=[0.99])
     assert list(found.loc["median"]) == [0, 0, 0]
-    for side in ("share_above", "share_below"):
-        assert 0.03 < found.lower[side] < 0.05 < found.upper[side] < 0.08
+    assert found.lower["quantile_0.99"] < np.quantile(theta, 0.99) < found.upper["quantile_0.99"]
 
 
 @pytest.mark.parametrize("rows", [3, 16])

@@ -40,8 +40,7 @@ class Quantity:
     guaranteed: Callable[[Localisation], tuple[float, float]]
     is_moment: bool = False
     """Moments are fixed by the data whatever the shape, so their limits are the same for every estimator."""
-    threshold: float | None = None
-    """For a share, where the true values are divided."""
+    is_quantile: bool = False
 
 
 def describe(
@@ -85,7 +84,7 @@ def describe(
             allowed = Localisation.of(fit, level, special)
             lower, upper = np.transpose([quantity.guaranteed(allowed) for quantity in quantities.values()])
         else:
-            lower, upper = _credible_limits(fit, law, list(quantities.values()), level)
+            lower, upper = _credible_limits(fit, list(quantities.values()), estimate, level)
             lower, upper = np.minimum(lower, estimate), np.maximum(upper, estimate)
     columns = {"estimate": estimate, "lower": lower, "upper": upper}
     return xr.Dataset(
@@ -129,15 +128,12 @@ def _quantities(
         found[f"quantile_{level:g}"] = _quantile(level)
     if above is not None:
         found["share_above"] = Quantity(
-            lambda law: 1 - law.cdf(above),
-            lambda allowed: allowed.share(allowed.theta > above),
-            threshold=above,
+            lambda law: 1 - law.cdf(above), lambda allowed: allowed.share(allowed.theta > above)
         )
     if below is not None:
         found["share_below"] = Quantity(
             lambda law: law.cdf(np.nextafter(below, -np.inf)),
             lambda allowed: allowed.share(allowed.theta < below),
-            threshold=below,
         )
     if rows:
         for j, x in enumerate(rows.x):
@@ -147,7 +143,9 @@ def _quantities(
 
 
 def _quantile(level: float) -> Quantity:
-    return Quantity(lambda law: law.quantile(level), lambda allowed: allowed.quantile(level))
+    return Quantity(
+        lambda law: law.quantile(level), lambda allowed: allowed.quantile(level), is_quantile=True
+    )
 
 
 def _posterior_mean(row: Observations) -> Quantity:
@@ -179,20 +177,13 @@ def _sources(fit: xr.Dataset) -> list[Ensemble]:
     return [derived_draws(bins), model_draws(fit, bins)] if shared else [model_draws(fit, bins)]
 
 
-def _is_at_atom(quantity: Quantity, law: Distribution, draws: Ensemble) -> bool:
-    """Whether a quantile, or a share's threshold, lies at an atom of both the estimate and the draws."""
-    place = float(np.ravel(quantity.of(law))[0]) if quantity.threshold is None else quantity.threshold
-    return has_atom(law, place) and has_atom(draws.overall(), place)
-
-
-def _credible_limits(fit: xr.Dataset, law: Distribution, quantities: list[Quantity], level: float) -> Array:
+def _credible_limits(fit: xr.Dataset, quantities: list[Quantity], estimate: Array, level: float) -> Array:
     """Limits that are wide enough for all the sources, or for a moment the first. Format version 1 has none."""
     limits, sources = np.full((2, len(quantities)), np.nan), _sources(fit)
     for j, quantity in enumerate(quantities if sources else []):
         used = sources[:1] if quantity.is_moment else sources
-        if not quantity.is_moment and _is_at_atom(quantity, law, sources[-1]):
-            # Derived draws are smooth. They would spread the atom, and put half of it on each side.
-            used = sources[-1:]
+        if quantity.is_quantile and has_atom(sources[-1].overall(), estimate[j]):
+            used = sources[-1:]  # Derived draws are smooth, so they would blur the atom.
         each = np.array([central_limits(np.ravel(quantity.of(draws)), level) for draws in used])
         limits[:, j] = each.min(), each.max()
     return limits
