@@ -64,6 +64,12 @@ def test_ratios_are_given_and_reported_as_ratios(cli):
     assert f"<td>{np.exp(table['x']).max():.1f}" in Path("page.html").read_text(encoding="utf-8")
 
 
+def test_a_threshold_beyond_the_support_is_refused_as_a_ratio(cli):
+    pd.DataFrame({"x": [0.5, 1, 2]}).to_csv("in.csv", index=False)
+    words = "fit in.csv --value x --sd 0.3 --ratio --support 0.1 10 --above 13"
+    assert "--above is 13, but the true values lie from 0.1 to 10." in cli(*words.split()).stderr
+
+
 @pytest.mark.parametrize("words", [[], ["--top", 5], ["--estimator", "james-stein"]])
 def test_a_file_too_large_to_load_gives_the_same_rows(cli, monkeypatch, words):
     write(200, "in.parquet")

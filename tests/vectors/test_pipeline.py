@@ -167,6 +167,20 @@ def test_the_command_line_takes_directions_and_names_bad_lines(tmp_path):
     assert (done.exit_code, "'se' is zero or negative in line 6" in done.output) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("fit --correlation a b 1.3", "--correlation is too large (1.3)"),
+        ("fit --correlation a b r", "column 'r' is too large in line 3 (-1)"),
+        ("fit --step 1", "--step is for a single --value"),
+        ("compare --later a --later-error sd=1", "--later is for a single --value"),
+    ],
+)
+def test_the_command_line_blames_the_option_at_fault(cli, words, message):
+    pd.DataFrame({"a": [1, 2, 4], "b": [0, 3, 1], "r": [0.5, -1, 0]}).to_csv("in.csv", index=False)
+    assert message in cli(*words.split(), "in.csv", "--value", "a", "--value", "b", "--sd", 1).stderr
+
+
 def test_a_study_of_vectors(tmp_path):
     scenario = unsmear.Scenario("bell", TRUTH, MultivariateNormal(sd=1), {"sd": stats.uniform(0.5, 1)})
     metrics = ["regret", "loss", "interval-coverage", "false-share", "wasserstein", "rank-loss"]

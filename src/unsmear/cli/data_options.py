@@ -1,11 +1,10 @@
 """The options that say which data to read and how they were measured."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from unsmear.cli.settings import one_or_several
+from unsmear.cli.settings import one_or_several, together
 
 
 def _known_encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -155,13 +154,7 @@ HOW_TO_READ = [
         help="The encoding of text that is not UTF-8, UTF-16 or Windows-1252.",
     ),
 ]
-
-
-def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `read_data` takes to a command."""
-    for option in reversed([*WHICH_DATA, *HOW_MEASURED, *HOW_RECORDED, *HOW_TO_FIT, *HOW_TO_READ]):
-        command = option(command)
-    return command
+data_options = together(*WHICH_DATA, *HOW_MEASURED, *HOW_RECORDED, *HOW_TO_FIT, *HOW_TO_READ)
 
 
 def input_files(options: dict[str, Any]) -> list[str]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 import xarray as xr
 
-from unsmear.cli.settings import parse_value
+from unsmear.cli.settings import names_column, together
 from unsmear.exceptions import InputError
 from unsmear.inference.claims import Claim
 from unsmear.inference.joint_query import JointQuery
@@ -21,7 +20,7 @@ from unsmear.summaries.text import as_text, text_table
 if TYPE_CHECKING:
     from unsmear.cli.file_data import FileData
 
-OPTIONS = (
+row_options = together(
     click.option(
         "--null",
         metavar="COLUMN|NUMBER",
@@ -57,13 +56,6 @@ OPTIONS = (
 )
 
 
-def row_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `row_request` reads to a command."""
-    for option in reversed(OPTIONS):
-        command = option(command)
-    return command
-
-
 def check_row_options(options: dict[str, Any], writes_rows: bool) -> None:
     """Refuse, before any work, what cannot be done or would go nowhere."""
     if options["draws"] and not writes_rows:
@@ -82,7 +74,7 @@ def names_rows(options: dict[str, Any]) -> bool:
 def null_column(options: dict[str, Any]) -> str | None:
     """The column that --null names, unless it is a number."""
     text = options.get("null")
-    return None if text is None or isinstance(parse_value(text), int | float) else str(text)
+    return str(text) if text is not None and names_column(text) else None
 
 
 def needs_all_rows(options: dict[str, Any]) -> bool:
@@ -92,11 +84,7 @@ def needs_all_rows(options: dict[str, Any]) -> bool:
 
 def row_request(fit: xr.Dataset, data: FileData, level: float) -> JointQuery:
     """What the options ask of each row."""
-    options = data.options
-    above, below = (
-        None if options[side] is None else data.as_fitted(options[side], f"--{side}")
-        for side in ("above", "below")
-    )
+    options, (above, below) = data.options, data.thresholds
     stated = (
         0.0
         if options["null"] is None or "null" in data.values

@@ -22,8 +22,8 @@ DISTANCE, ROW_ERROR, COVERED = "distance from the truth", "error of a row", "95%
 LEVELS = (np.arange(10_000) + 0.5) / 10_000
 LEGEND = (
     "The distance is the area between the estimated and the true cdf. The error of a row is the root mean square "
-    "of its estimate minus its true value. Lower is better for both. npmle estimates a few points, "
-    "which suit the rows better than the distribution."
+    "of its estimate minus its true value. Lower is better for both. npmle puts all the true values at a few points, "
+    "so it is far from the true distribution even though its estimates of the rows are good."
 )
 
 

@@ -18,6 +18,7 @@ from unsmear.cli.wrappers import Wrappers, in_options
 from unsmear.exceptions import InputError, RowError
 from unsmear.model.covariates import argument_for
 from unsmear.model.error_model import ErrorModel
+from unsmear.options import check_threshold
 from unsmear.results.schema import provenance_of, to_json
 from unsmear.tables.columns import Column, ParquetColumn, names_in, read_columns
 from unsmear.tables.numbers import in_percent
@@ -75,6 +76,17 @@ class FileData:
     def as_fitted(self, value: float, option: str) -> float:
         """An option's value, which is on the scale of the file, on the scale of the fit."""
         return log_limit(value, option) if self.options["ratio"] else value
+
+    @property
+    def thresholds(self) -> list[float | None]:
+        """--above and --below, on the scale of the fit."""
+        given = {f"--{side}": self.options[side] for side in ("above", "below")}
+        for option, value in given.items():
+            if value is not None and self.options["ratio"]:
+                # Checked here, so that a refusal speaks of ratios and not of their logs.
+                check_threshold(option, value, self.options["support"] or (0, np.inf))
+                logs(np.array(value), option)
+        return [None if value is None else self.as_fitted(value, option) for option, value in given.items()]
 
     def annotate(self, fit: xr.Dataset) -> xr.Dataset:
         """The fit, with what its summary must say about the units."""

@@ -73,5 +73,5 @@ def fit_command(
             rows_output.write_rows(parts, rows, data.table.from_spreadsheet)
     deliver(result, out, report, f"The true values behind {data.subject}", posteriors, answer)
     click.echo(result.unsmear.summary(answer), err=rows == "-")
-    if posteriors is not None and names_rows(options):
-        click.echo(f"\n{rows_in_text(posteriors)}", err=rows == "-")
+    if posteriors is not None and names_rows(options) and (text := rows_in_text(posteriors)):
+        click.echo(f"\n{text}", err=rows == "-")

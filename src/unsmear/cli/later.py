@@ -7,7 +7,7 @@ import numpy as np
 
 from unsmear.cli.file_data import FileData
 from unsmear.cli.ratios import logs
-from unsmear.cli.settings import parse_value, split_settings
+from unsmear.cli.settings import names_column, parse_value, split_settings
 from unsmear.exceptions import InputError, RowError, unknown_name
 from unsmear.model.error_model import ErrorModel
 from unsmear.model.wrapped import unwrapped
@@ -27,11 +27,7 @@ def later_columns(options: dict[str, Any]) -> dict[str, Column]:
     if options["replicate"] or options["subject"]:
         raise InputError("--later needs one stated error for each row, so it cannot go with replicates.")
     given = split_settings(options["later_error"])
-    columns = {
-        name: Column((text,))
-        for name, text in given.items()
-        if not isinstance(parse_value(text), int | float)
-    }
+    columns = {name: Column((text,)) for name, text in given.items() if names_column(text)}
     columns["x"] = Column((options["later"],), derive=logs if options["ratio"] else np.asarray)
     return {PREFIX + name: column for name, column in columns.items()}
 

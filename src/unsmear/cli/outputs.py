@@ -1,14 +1,20 @@
 """Where commands write: checked before any work, and written after all of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import xarray as xr
 
+from unsmear.cli.settings import together
 from unsmear.exceptions import InputError
 from unsmear.files import check_destination
 from unsmear.results.storage import save
+
+result_options = together(
+    click.option("--out", metavar="FILE.nc", help="Save the result."),
+    click.option("--report", metavar="FILE.html", help="Write a page to send to a colleague."),
+)
 
 
 def check_outputs(sources: Sequence[str], *outputs: str | None) -> None:
@@ -28,14 +34,6 @@ def check_outputs(sources: Sequence[str], *outputs: str | None) -> None:
                     f"Writing {output} would add to the folder that is {what}. Choose another place."
                 )
         taken[target] = "another output"
-
-
-def result_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that `deliver` takes to a command."""
-    command = click.option("--report", metavar="FILE.html", help="Write a page to send to a colleague.")(
-        command
-    )
-    return click.option("--out", metavar="FILE.nc", help="Save the result.")(command)
 
 
 def deliver(

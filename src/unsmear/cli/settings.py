@@ -1,15 +1,23 @@
-"""Options of plugins, written as NAME=VALUE."""
+"""Reads the text of options: numbers, names of columns, and plugins' settings written as NAME=VALUE."""
 
 import ast
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any, TypeAlias
 
 from unsmear.exceptions import InputError
 from unsmear.interfaces.estimator import MixingEstimator
 from unsmear.registry.discovery import installed
 
+Decorator: TypeAlias = Callable[[Callable[..., None]], Callable[..., None]]
+
 WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": float("inf"), "-inf": -float("inf")}
+
+
+def together(*options: Decorator) -> Decorator:
+    """One decorator that adds all these options to a command, in this order."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
 def one_or_several(context: Any, option: Any, given: tuple[str, ...]) -> Any:
@@ -36,6 +44,11 @@ def parse_value(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return text
+
+
+def names_column(text: str) -> bool:
+    """Whether an option that takes a column or a number was given a column."""
+    return not isinstance(parse_value(text), int | float)
 
 
 def parse_estimator(text: str, options: Iterable[str] = ()) -> MixingEstimator:

@@ -9,7 +9,7 @@ from scipy import special
 
 from unsmear.arrays import Array
 from unsmear.cli.ratios import logs
-from unsmear.cli.settings import parse_value, split_settings
+from unsmear.cli.settings import names_column, parse_value, split_settings
 from unsmear.exceptions import InputError, refuse_rows
 from unsmear.model.error_model import ErrorModel
 from unsmear.registry.discovery import installed
@@ -60,19 +60,15 @@ def stated_error(options: dict[str, Any]) -> StatedError:
         constants["noise"] = _read_noise(options)
     name = options["error"] or next((model for key, model in IMPLIED.items() if key in constants), "normal")
     per_row = installed().error_models.find(name).parameter_names()
-    columns = {
-        key: Column((given[key],))
-        for key, value in constants.items()
-        if key in per_row and not isinstance(value, int | float)
-    }
+    columns = {key: Column((text,)) for key, text in given.items() if key in per_row and names_column(text)}
     if options["limits"]:
         derive = partial(_sd_from_limits, level=options["limits_level"], ratio=options["ratio"])
         columns["sd"] = Column((*options["limits"], options["value"]), derive=derive)
     elif options["variance"] is not None:
-        if isinstance(variance := parse_value(options["variance"]), int | float):
-            constants["sd"] = float(_sd_from_variance(np.array(variance, float)))
-        else:
+        if names_column(options["variance"]):
             columns["sd"] = Column((options["variance"],), derive=_sd_from_variance)
+        else:
+            constants["sd"] = float(_sd_from_variance(np.array(parse_value(options["variance"]), float)))
     return StatedError(name, constants, columns)
 
 

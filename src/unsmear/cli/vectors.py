@@ -7,9 +7,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from unsmear.cli.settings import parse_value
+from unsmear.cli.settings import names_column
+from unsmear.cli.wrappers import PARAMETERS
 from unsmear.error_models import MultivariateNormal, VonMisesFisher
-from unsmear.exceptions import InputError
+from unsmear.exceptions import InputError, refuse_rows
 from unsmear.model.error_model import ErrorModel
 from unsmear.tables.columns import Column
 
@@ -26,6 +27,9 @@ FOR_NUMBERS = (
     "noise",
     "replicate",
     "subject",
+    "later",
+    "selected",
+    *PARAMETERS,
 )
 
 
@@ -56,7 +60,7 @@ class VectorError:
     def of(cls, options: dict[str, Any]) -> "VectorError":
         """Check the options."""
         names = options["value"]
-        if used := [name for name in FOR_NUMBERS if options[name]]:
+        if used := [name for name in FOR_NUMBERS if options.get(name)]:
             raise InputError(
                 f"--{used[0].replace('_', '-')} is for a single --value, and cannot be used with vectors."
             )
@@ -84,7 +88,7 @@ class VectorError:
     def columns(self) -> dict[str, Column]:
         """What to read, by the name of the argument that it goes into."""
         texts = [*self.sizes, *(text for _, _, text in self.options["correlation"])]
-        names = tuple(text for text in dict.fromkeys(texts) if not isinstance(parse_value(text), int | float))
+        names = tuple(text for text in dict.fromkeys(texts) if names_column(text))
         found = {"x": self.options["value"]} | ({self._argument: names} if names else {})
         return {
             key: Column(own, derive=lambda *values: np.column_stack(values)) for key, own in found.items()
@@ -112,8 +116,10 @@ class VectorError:
             return x, MultivariateNormal(sd=sd)
         cov = (sd * np.abs(sd))[:, :, None] * np.eye(len(names))
         for first, second, text in options["correlation"]:
-            j, k = names.index(first), names.index(second)
-            cov[:, j, k] = cov[:, k, j] = numbers(text) * sd[:, j] * sd[:, k]
+            j, k, r = names.index(first), names.index(second), np.asarray(read.get(text, text), float)
+            name = text if text in read else "--correlation"
+            refuse_rows(name, r, np.abs(r) >= 1, "is too large", "A correlation lies between -1 and 1.")
+            cov[:, j, k] = cov[:, k, j] = r * sd[:, j] * sd[:, k]
         return x, MultivariateNormal(cov=cov)
 
 

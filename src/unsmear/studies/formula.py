@@ -20,12 +20,12 @@ def _effect(column: pd.Categorical) -> Array:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "log": lambda a: np.log(a),
-    "exp": lambda a: np.exp(a),
-    "sqrt": lambda a: np.sqrt(a),
-    "abs": lambda a: np.abs(a),
-    "sin": lambda a: np.sin(a),
-    "expit": lambda a: expit(a),
+    "log": np.log,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "sin": np.sin,
+    "expit": expit,
     "effect": _effect,
 }
 OPERATORS: dict[type, Callable[..., Any]] = {
