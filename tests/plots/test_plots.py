@@ -60,3 +60,15 @@ def test_the_marginal_check_holds_the_two_cdfs():
     np.testing.assert_allclose(fit.marginal_observed, (edges > X).mean(axis=1))
     expected = stats.norm.cdf(edges, fit.normal_mean.item(), np.hypot(fit.normal_sd.item(), SD)).mean(axis=1)
     np.testing.assert_allclose(fit.marginal_fitted, expected, atol=0.005)
+
+
+def test_the_labels_of_an_effects_log_axis_do_not_collide():
+    rng = np.random.default_rng(0)
+    trials = rng.integers(20, 400, 300)
+    fit = unsmear.fit(rng.binomial(trials, 0.2 + 0.1 * np.log(trials / 20)), unsmear.Binomial(trials))
+    figure = fit.unsmear.plot().figure
+    figure.draw_without_rendering()
+    (ax,) = (ax for ax in figure.axes if ax.get_xscale() == "log")
+    low, high = ax.get_xlim()
+    shown = [t.get_text() for t in ax.get_xticklabels(which="both") if low <= t.get_position()[0] <= high]
+    assert {*shown} - {"", "20"} == {"50", "100", "200"}

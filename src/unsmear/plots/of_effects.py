@@ -45,6 +45,7 @@ def draw_effect(prior: Conditional, part: str, term: Term, ax: Axes) -> None:
         legend.append((line, f"{in_words(prior, term.names[-1])} = {other:.3g}"))
     if is_precision and high > 10 * low:
         ax.set_xscale("log")
+        style.plain_log_ticks(ax.xaxis)
     style.finish(ax, in_words(prior, name), YLABELS[part], legend if term.names[1:] else ())
 
 

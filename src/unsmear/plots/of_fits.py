@@ -65,6 +65,7 @@ def draw_marginal_check(fit: xr.Dataset, ax: Axes) -> None:
     )
     ax.axhline(0, color="black", lw=0.5)
     ax.margins(y=0.35)
+    ax.locator_params(axis="x", nbins=5)
     style.finish(
         ax,
         "observed value",

@@ -4,7 +4,6 @@ import numpy as np
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from unsmear.exceptions import InputError
 from unsmear.plots import style
@@ -37,7 +36,7 @@ def draw_intervals(rows: xr.Dataset, ax: Axes) -> None:
     )
     legend: list[tuple[Artist, str]] = []
     for which, colour, label in (
-        (~selected, style.ESTIMATE, f"estimate and {rows.attrs['level']:.0%} interval"),
+        (~selected, style.ESTIMATE, f"estimate and {100 * rows.attrs['level']:g}% interval"),
         (selected, style.FITTED, "selected"),
     ):
         if which.any():
@@ -47,9 +46,7 @@ def draw_intervals(rows: xr.Dataset, ax: Axes) -> None:
             legend.append((points, label))
     if are_ratios(rows):
         ax.set_xscale("log")
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if upper.max() < 1e3 * lower.min() else (1,)))
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter(NullFormatter() if upper.max() > 4 * lower.min() else "{x:g}")
+        style.plain_log_ticks(ax.xaxis)
     if is_named:
         names = (
             name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…" for name in names_of(shown)
@@ -106,7 +103,7 @@ def draw_shrinkage(rows: xr.Dataset, ax: Axes) -> None:
         legend.append(
             (
                 bars,
-                f"{rows.attrs['level']:.0%} interval"
+                f"{100 * rows.attrs['level']:g}% interval"
                 + (" (some rows)" if order.size > MOST_INTERVALS else ""),
             )
         )

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from unsmear.plots import style
 from unsmear.studies.statistics import averages
@@ -33,10 +32,7 @@ def draw_errors(runs: xr.Dataset, metric: str, ax: Axes) -> dict[str, Any]:
         ax.set_yticks([])
     elif is_positive:
         ax.set_yscale("log")
-        low, high = ax.get_ylim()
-        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
-        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        ax.yaxis.set_minor_formatter(StrMethodFormatter("{x:g}") if high < 3 * low else NullFormatter())
+        style.plain_log_ticks(ax.yaxis)
     sizes = found["n"].values
     ax.set(xscale="log", xlim=(sizes[0] / 1.3, sizes[-1] * 1.3))
     ax.set_xticks(sizes, [f"{size:,}" for size in sizes])

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, NullFormatter
 
 # Okabe and Ito's palette, less its yellow. Dashes and markers repeat with other periods than the colours.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -25,6 +27,14 @@ def marker(position: int) -> str:
 def as_text(label: object) -> str:
     """A user's label, kept from being read as mathematics."""
     return str(label).replace("$", r"\$")
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Label a log axis with ordinary numbers, and with few enough that they do not collide."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("{x:g}" if high < 4 * low else NullFormatter())
 
 
 def finish(ax: Axes, xlabel: str, ylabel: str, legend: Sequence[tuple[Any, str]] = ()) -> None:

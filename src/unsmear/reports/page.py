@@ -18,7 +18,7 @@ from unsmear.exceptions import InputError
 from unsmear.files import replacing
 from unsmear.plots.figures import fill
 from unsmear.plots.of_rows import has_intervals
-from unsmear.results.schema import has_distribution, provenance_of
+from unsmear.results.schema import conditional_of, has_distribution, provenance_of
 from unsmear.studies.statistics import metrics_in
 from unsmear.summaries.of_rows import ranked_tables, selected_table, selection_fact
 from unsmear.summaries.outline import Outline, kind_of, outline
@@ -47,6 +47,9 @@ VECTOR_CAPTIONS = CAPTIONS | {
     "comparison": "How well each estimator predicts rows that it did not see. A bar that reaches zero cannot be told "
     "from the best.",
 }
+EFFECTS_CAPTION = (
+    " Below: what the true values depend on, for a row that is typical in all else, with 95% limits."
+)
 # The facts that say how a fit was made, and so come last.
 DETAILS = ("Estimator", "Converged", "Log-likelihood")
 MOST_SELECTED = 100
@@ -75,15 +78,17 @@ def write_report(
         if kind == "comparison"
         else provenance_of(result)
     )
+    table = None if content.table.empty else cells_of(content.table)
     write_page(
         path,
         title=title or TITLES[kind],
         answers={label: fact for label, fact in facts.items() if label not in DETAILS},
+        answer_table=table if kind == "fit" else None,
         remarks=content.remarks,
         pictures=[] if kind == "posterior" else _pictures(result),
-        table=None if content.table.empty else cells_of(content.table),
+        table=None if kind == "fit" else table,
         row_pictures=[] if rows is None else _pictures(rows),
-        row_tables={heading: cells_of(table) for heading, table in tables.items()},
+        row_tables={heading: cells_of(own) for heading, own in tables.items()},
         details={label: facts[label] for label in DETAILS if label in facts},
         provenance=json.dumps(made, indent=2, ensure_ascii=False),
     )
@@ -109,7 +114,9 @@ def _pictures(result: xr.Dataset) -> list[tuple[str, str]]:
     if kind == "fit" and not has_distribution(result):
         return []
     if kind != "study":
-        return [((VECTOR_CAPTIONS if "coordinate" in result.dims else CAPTIONS)[kind], _encoded(result))]
+        caption = (VECTOR_CAPTIONS if "coordinate" in result.dims else CAPTIONS)[kind]
+        has_effects = kind == "fit" and conditional_of(result) is not None
+        return [(caption + EFFECTS_CAPTION * has_effects, _encoded(result))]
     return [
         (
             CAPTIONS[kind].format(metric=name, better=result[name].attrs["better"].capitalize()),

@@ -12,12 +12,11 @@ MOST_PAIRS = 6
 def coordinate_table(described: xr.Dataset) -> pd.DataFrame:
     """A line for each coordinate, and a column for each quantity that was described."""
     values = np.stack([described[end].values for end in ("estimate", "lower", "upper")], axis=-1)
-    columns = {
-        name.replace("_", " ") + f" {described.attrs[name[6:]]:g}"
-        if name.startswith("share_")
-        else name: list(map(_stated, own))
-        for name, own in zip(described["quantity"].values.tolist(), values, strict=True)
-    }
+    names = [
+        name.replace("_", " ") + (f" {described.attrs[name[6:]]:g}" if name.startswith("share_") else "")
+        for name in described["quantity"].values.tolist()
+    ]
+    columns = {name: list(map(_stated, own)) for name, own in zip(names, values, strict=True)}
     return pd.DataFrame(columns, pd.Index(list(map(str, coordinate_labels(described))), name="coordinate"))
 
 

@@ -21,6 +21,15 @@ from unsmear.uncertainty.description import describe
 Kind: TypeAlias = Literal["fit", "posterior", "comparison", "study"]
 
 ROWS_SHOWN = 10
+# The headings of a comparison's variables.
+HEADINGS = {
+    "cv_log_likelihood": "held-out log-likelihood",
+    "cv_difference": "minus the best",
+    "cv_difference_se": "its se",
+    "later_loss": "later loss",
+    "later_difference": "minus the least",
+    "later_difference_se": "its se",
+}
 
 
 @attrs.frozen(eq=False)
@@ -47,18 +56,8 @@ def outline(result: xr.Dataset, described: xr.Dataset | None = None) -> Outline:
     """The outline of any kind of result. A fit's leads with what `describe` gave, or else with its default."""
     match kind_of(result):
         case "fit" if not has_distribution(result):
-            made = provenance_of(result)
-            facts = {
-                "Rows used": _rows(result),
-                "Estimator": f"{made['estimator']}, with {made['error_model']} errors",
-            }
-            return Outline(
-                facts,
-                remarks=[
-                    f"{NO_DISTRIBUTION.capitalize()}. Its answers are in the posterior.",
-                    *made["notes"],
-                ],
-            )
+            remark = f"{NO_DISTRIBUTION.capitalize()}. Its answers are in the posterior."
+            return Outline(_how_made(result), remarks=[remark, *provenance_of(result)["notes"]])
         case "fit":
             return _fit_outline(result, describe(result) if described is None else described)
         case "posterior" if facts := selection_fact(result):
@@ -71,7 +70,7 @@ def outline(result: xr.Dataset, described: xr.Dataset | None = None) -> Outline:
         case "comparison":
             table = comparison_table(result)
             facts = {} if table.empty else {"Rows used": _rows(result.sel(estimator=table.index[0]))}
-            return Outline(facts, table, verdict(result))
+            return Outline(facts, table.rename(columns=HEADINGS), verdict(result))
         case "study":
             return Outline(
                 {"Replicates": f"{result.sizes['replicate']:,}"}, averages_table(result), remarks(result)
@@ -82,9 +81,7 @@ def _fit_outline(fit: xr.Dataset, described: xr.Dataset) -> Outline:
     """The answer first, and then how it was reached."""
     provenance, prior = provenance_of(fit), prior_of(fit)
     effects = dependence_remarks(prior) if isinstance(prior, Conditional) else []
-    facts = {
-        "Rows used": _rows(fit),
-        "Estimator": f"{provenance['estimator']}, with {errors_in_words(provenance['error_model'])}",
+    facts = _how_made(fit) | {
         "Converged": "yes" if fit["converged"] else "NO",
         "Log-likelihood": f"{float(fit['log_likelihood']):.3f}",
     }
@@ -92,6 +89,12 @@ def _fit_outline(fit: xr.Dataset, described: xr.Dataset) -> Outline:
         return Outline(facts, coordinate_table(described), vector_remarks(described) + provenance["notes"])
     facts = answer_facts(fit, described) | facts
     return Outline(facts, remarks=answer_remarks(described) + effects + provenance["notes"])
+
+
+def _how_made(fit: xr.Dataset) -> dict[str, str]:
+    made = provenance_of(fit)
+    estimator = f"{made['estimator']}, with {errors_in_words(made['error_model'])}"
+    return {"Rows used": _rows(fit), "Estimator": estimator}
 
 
 def _rows(fit: xr.Dataset) -> str:
