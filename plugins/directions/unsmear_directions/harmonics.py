@@ -15,7 +15,7 @@ from unsmear.toolkit import Array, blocks, number
 HIGHEST_DEGREE = {2: 200, 3: 30}
 # A degree is out of reach once the errors leave less than this many rows' worth of it.
 FEWEST_ROWS = 4.0
-# A degree counts against the cut-off unless noise would give it so much energy only this often.
+# A degree is worth keeping only if noise alone would give it so much energy less often than this.
 FALSE_ALARM = 0.01
 # The estimate is laid on this many points for each harmonic, as bumps whose sd is this share of their spacing.
 POINTS_PER_HARMONIC, BUMP_WIDTH, FEWEST_POINTS = 4, 0.7, 200

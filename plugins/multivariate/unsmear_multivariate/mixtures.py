@@ -13,7 +13,7 @@ from unsmear_multivariate.table import Table
 FAMILY = "mixtures"
 COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36, 48)
 # A mixture's prior weight falls as this power of its number of components, and by this much log for each free
-# entry. Short runs barely show the cost of a spare cluster, which these restore.
+# entry. They stand in for the cost of a spare cluster, which a short run barely shows.
 PARSIMONY, ENTRY_COST = 4.0, 0.25
 # Each cluster starts with this many rows. Segments of a curve have like shares, and so start with more.
 PSEUDO_COUNT, SEGMENT_COUNT = 3.0, 6.0
@@ -21,8 +21,8 @@ BURN_IN, TRIAL_SWEEPS = 20, 20
 PROPOSALS, BIRTH_SHARES = 16, (0.02, 0.1)
 # In standard units. Rows beyond this get clusters of their own to start with.
 FAR = 8.0
-# A cluster may be the null if its mean square is under this share of an error's variance. That is too much of a
-# coincidence otherwise, so the mixture with the null gets this much more log prior weight.
+# A cluster may be the null if its mean square is under this share of an error's variance. So tight a cluster is
+# unlikely to lie there by chance, so the mixture with the null gets this much more log prior weight.
 NEAR_NULL, NULL_FAVOUR = 0.3, 8.0
 # The sizes that one shape takes in the model for heavy tails.
 TAIL_SCALES = np.array([0.5, 1, 2, 4, 8])

@@ -72,7 +72,7 @@ def verdict(comparison: xr.Dataset) -> list[str]:
         for label, status in zip(labels, comparison["status"].values, strict=True)
         if status != "ok"
     ]
-    # Estimators repeat a note about the data, with their own figures, so each opening is kept once.
+    # Estimators repeat a note about the data, with their own figures, so only one of those that start alike is kept.
     notes = {
         note[:40]: (label, note)
         for label, fit in reversed(fits_in(comparison).items())

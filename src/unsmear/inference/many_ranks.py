@@ -127,7 +127,7 @@ def _room_among_few(chance: Array, top: int) -> Array:
     w = np.exp(2j * np.pi * np.arange(counts.size) / counts.size)
     fails, succeeds = chance < UNLIKELY, chance > 1 - UNLIKELY
     factors = 1 + chance[~fails & ~succeeds, None] * (w - 1)
-    # Among the rows that are nearly sure, the surprises are Poisson.
+    # Of the rows that are nearly sure of their side, the number that fall on the other is about Poisson.
     surprises = np.exp(chance[fails].sum() * (w - 1) + (1 - chance[succeeds]).sum() * (1 / w - 1))
     whole = factors.prod(axis=0) * w ** succeeds.sum() * surprises
     terms = whole * (w ** -counts[counts < top, None]).sum(axis=0) / counts.size

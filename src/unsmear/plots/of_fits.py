@@ -11,7 +11,7 @@ from unsmear.comparing.verdict import CLEAR, comparison_table, fits_in
 from unsmear.plots import style
 from unsmear.results.schema import distribution_of, has_distribution
 
-# The tallest point shown, in tallest bars of the data, so that one spike does not flatten the rest.
+# The axis ends at this many times the data's tallest bar, so that one spike does not flatten the rest.
 HIGHEST_SHOWN = 6
 
 

@@ -83,7 +83,7 @@ class Ensemble(Prior):
         # Each edge gives a piece of no width, which holds the atoms there, and the piece up to the next edge.
         before = np.nextafter(edges, -np.inf)
         mass = np.array([np.diff(d.cdf(np.column_stack([before, edges]).ravel())) for d in draws]).clip(0)
-        # A passing atom joins the narrower piece beside it, so that none is spread across a gap.
+        # An atom that few of the draws have joins the narrower piece beside it, so that none is spread across a gap.
         width = np.pad(np.diff(edges), 1, constant_values=np.inf)
         for j in np.flatnonzero(~np.isin(edges, atoms) & (edges.size > 1)):
             mass[:, 2 * j + (1 if width[j + 1] < width[j] else -1)] += mass[:, 2 * j]

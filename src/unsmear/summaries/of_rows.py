@@ -10,7 +10,8 @@ from unsmear.arrays import Array
 from unsmear.inference.ranks import top_count
 from unsmear.summaries.of_vectors import one_value_a_row
 
-# A table of the highest rows, or of the lowest, has this many. Up to three times as many are all shown.
+# A table of the highest rows, or of the lowest, has this many. If there are at most three times as many in all,
+# one table shows them all.
 ENDS = 10
 HEADINGS = {"posterior_mean": "estimate", "prob_top": "chance of top", "prob_false": "chance false"}
 

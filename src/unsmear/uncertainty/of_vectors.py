@@ -15,7 +15,7 @@ from unsmear.priors.distribution import Distribution
 from unsmear.quadrature.mixture_quantiles import NormalMixtures
 from unsmear.results import schema
 
-# A sampler's draws are few and correlated, so their spread is only this well known.
+# A sampler's draws are few and correlated, so their spread is taken to have only these degrees of freedom.
 DEGREES_OF_FREEDOM = 10
 PAIRS = ("coordinate", "other_coordinate")
 

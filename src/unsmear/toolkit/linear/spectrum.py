@@ -106,7 +106,7 @@ def _least_precision(n: float) -> float:
 def _usable_count(power: Array, precision: Array) -> int:
     """How many frequencies come before the errors hide everything, or rounded data repeat their spectrum."""
     count = int(np.flatnonzero(precision > _least_precision(precision[0]))[-1]) + 1
-    # No characteristic function exceeds one. Where the estimate does after dying down, it is an echo.
+    # No characteristic function exceeds one. Where the estimate does so after dying down, it is an artefact.
     echo = np.flatnonzero((power > 1.5 * precision + 25) & (np.minimum.accumulate(power) < 3))
     return max(min(count, echo[0] * 2 // 3) if echo.size else count, 3)
 
