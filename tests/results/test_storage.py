@@ -15,6 +15,7 @@ def fit():
     return unsmear.fit(two_humps(100)[0], unsmear.Normal(1), "npmle", seed=2**100)
 
 
+@pytest.mark.slow
 @given(additive_samples(sizes=(1, 60)))
 def test_a_saved_fit_reloads_to_the_same_posterior(tmp_path, sample):
     x, sd, model = sample
