@@ -44,6 +44,19 @@ def test_precise_rows_that_are_less_often_null(rng):
     assert shares == pytest.approx(expit(3 * np.log([0.5, 1.5])), abs=0.05)
 
 
+@pytest.mark.slow
+def test_intervals_of_vague_rows_cover_where_humps_move_and_spread_with_precision():
+    covered = []
+    for rng in map(np.random.default_rng, range(30)):
+        sd = rng.lognormal(0, 0.5, 400)
+        humps = rng.choice([-0.9, 0.9], 400) + rng.normal(0, 0.35, 400)
+        theta = 3 - np.tanh(3 * np.log(sd)) + sd**0.3 * humps
+        x = rng.normal(theta, sd)
+        rows = unsmear.posterior(unsmear.fit(x, Normal(sd)), x, Normal(sd))
+        covered.append(((rows.lower <= theta) & (theta <= rows.upper)).values[sd > np.quantile(sd, 0.8)])
+    assert 0.9 < np.mean(covered) < 0.98
+
+
 def proportions(size, rng):
     theta = rng.beta(8, 40, size.size)
     x = rng.binomial(size, theta) / size

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit, ndtr
 
-from unsmear.arrays import Array
+from unsmear.arrays import Array, weighted_quantile
 from unsmear.model.additive import AdditiveError
 from unsmear.model.covariates import as_covariate
 from unsmear.model.observations import Observations
@@ -34,6 +34,9 @@ BASE = "base"
 LEVELS, TRIMMED_VARIANCE = np.linspace(0.02, 0.98, 97), 0.81
 # The draws of the overall distribution are shared among this many draws of the effects.
 EFFECT_DRAWS = 24
+# One blurred base serves all rows, so it has the doubt of the row at this quantile. This share of its variance
+# smooths any hump away, and more would only widen the rows that are not in doubt.
+BLURRED_FOR, MOST_BLUR = 0.9, 0.15
 # With fewer rows, a table of their posteriors costs more than it saves.
 FEWEST_TABULATED = 20_000
 
@@ -167,6 +170,21 @@ class Conditional(Prior):
             (Standardising(dependence.link, dependence.pivot, e.location, e.scale), e.share) for e in drawn
         ]
         return pooled(base, maps, self.typical_weights, dependence.null)
+
+    def blurred(self) -> Self:
+        """With the base smoothed by the doubt about a row's location and scale. Widening leaves humps as sharp."""
+        dependence, law, variance = self.dependence, self.base, self._moments[1]
+        effects, smooth, link = dependence.at(self.typical), law.take(~law.is_atom), dependence.link
+        _, of_scale = dependence.log_scale.at(dependence.axes, self.typical, self.typical_weights.size)
+        share = effects.doubt / (effects.doubt + variance * effects.scale**2) + of_scale
+        blur = variance * min(float(weighted_quantile(share, self.typical_weights, BLURRED_FOR)), MOST_BLUR)
+        if not 0 < blur < np.inf:
+            return self
+        edges = np.r_[-np.inf, link(smooth.upper[:-1]), np.inf]
+        middle = link(smooth.lower + smooth.mean_offset).clip(-1e200, 1e200)
+        mass = law.mass.copy()
+        mass[~law.is_atom] = smooth.mass @ np.diff(ndtr((edges - middle[:, None]) / np.sqrt(blur)))
+        return attrs.evolve(self, base=Distribution.from_pieces(law.lower, law.upper, mass, law.tilt))
 
     def variables(self) -> dict[str, Any]:
         return {

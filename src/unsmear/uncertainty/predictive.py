@@ -68,10 +68,10 @@ def _around_base(
     """The same effects around the base's own priors. An atom there is the null only if no row moves it."""
     if not (own := row_priors(base, null)):
         return None
-    predictive, cautious = (
-        law and attrs.evolve(prior, base=law.overall(), assumed_sd=np.nan)
-        for law in (own.predictive, own.cautious)
-    )
+
+    def around(law: Prior) -> Conditional:
+        return attrs.evolve(prior, base=law.overall(), assumed_sd=np.nan)
+
     dependence, error = prior.dependence, 0.0
     stays = dependence.pivot == null and not dependence.location.terms
     # A covariate can also hide nulls by shrinking their spread to next to nothing.
@@ -79,7 +79,9 @@ def _around_base(
     hides_nulls = not stays or bool(set(dependence.names) - by_precision)
     if bins and hides_nulls and not (dependence.share and dependence.null == null):
         error = float(weighted_quantile(bins.resolution, bins.weights, 0.5))
-    return RowPriors(predictive or prior, cautious if stays else None, stays and own.lacks_null, error)
+    if not stays:
+        return RowPriors(around(own.predictive).blurred(), None, False, error)
+    return RowPriors(around(own.predictive), own.cautious and around(own.cautious), own.lacks_null, error)
 
 
 def has_atom(law: Distribution, at: float) -> bool:
