@@ -74,3 +74,11 @@ def refusal(seed):
 @pytest.mark.parametrize("seeds", [range(80), pytest.param(range(80, 1000), marks=pytest.mark.slow)])
 def test_data_that_nearly_follow_their_error_are_never_refused(seeds):
     assert not list(filter(None, map(refusal, seeds)))
+
+
+@pytest.mark.parametrize("rows", [1500, 6000])
+def test_counts_with_one_ceiling_and_many_exposures(rows):
+    rng = np.random.default_rng(0)
+    error = unsmear.Censored(unsmear.Poisson(rng.uniform(0.3, 4, rows)), above=18)
+    fit = unsmear.fit(error.simulate(rng.lognormal(2, 0.7, rows), rng), error, "npmle")
+    assert "misfit" not in fit.unsmear.summary()

@@ -9,6 +9,7 @@ from unsmear.arrays import Array, Indices, even_picks
 from unsmear.data.classes import log_classes
 from unsmear.data.rounding import Rounding
 from unsmear.mixtures.weights import mixture_weights
+from unsmear.model.censored import Censored
 from unsmear.model.error_model import ErrorModel
 from unsmear.model.observations import Observations
 from unsmear.model.pieces import Pieces
@@ -171,7 +172,9 @@ def _stand_ins(rows: Observations) -> ErrorModel:
     if not error.varying:
         return error
     inner, columns = unwrapped(error), list(error.varying.values())
-    is_plain = error.varying.keys() <= set(inner.pooled) and not layer(error, Selective)
+    is_plain = error.varying.keys() <= set(inner.pooled) and not (
+        layer(error, Selective) or layer(error, Censored)
+    )
     is_narrow = is_plain and columns[0].max() < np.exp(1.5 * LEVEL_WIDTH) * columns[0].min()
     count = STAND_INS["narrow" if is_narrow else "wide"]
     order = np.argsort(columns[0 if is_plain else -1])
