@@ -74,3 +74,13 @@ def test_a_row_that_says_nothing_gets_its_own_prior_and_an_exact_one_its_value()
     rows = unsmear.posterior(prior, [9, 9], unsmear.Normal([np.inf, 0]), covariates={"z": [1, 1]})
     assert rows.posterior_mean.values == pytest.approx([1.3, 9], abs=1e-3)
     assert rows.posterior_sd.values == pytest.approx([np.exp(-0.5), 0], abs=2e-3)
+
+
+def test_doubt_about_a_log_rate_does_not_raise_far_rates_to_a_power():
+    base = unsmear.Distribution.from_histogram([0.95, 1.05, 19, 21], [0.999, 0, 0.001])
+    doubted = Predictor(0.0, [Term(["z"], [], 1.0, [0, 0], np.diag([0.04, 0]), [0, 0])])
+    dependence = Dependence(Link(0, np.inf), None, AXES, doubted, Predictor(0.0), None, np.nan)
+    prior, error = Conditional(base, dependence, {"z": Z}, np.full(12, 1 / 12)), unsmear.Poisson(1e-6)
+    found = unsmear.posterior(prior, [0], error, covariates={"z": [1.0]})
+    theta = base.quantile(stats.norm.cdf(U)) * np.random.default_rng(0).lognormal(0, 0.2, U.size)
+    assert found.posterior_sd.item() == pytest.approx(theta.std(), rel=0.8)

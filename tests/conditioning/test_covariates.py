@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy import stats
 from scipy.special import expit
 
 import unsmear
@@ -283,6 +284,34 @@ def test_a_censored_row_has_the_sd_that_its_interval_implies(side):
     assert np.median(rows["posterior_sd"] / (rows["upper"] - rows["lower"])) == pytest.approx(
         1 / 3.92, rel=0.2
     )
+
+
+@pytest.mark.parametrize(("sd", "slope"), [(0.01, 1), (0.3, 3)])
+def test_rows_far_past_a_limit_are_placed_by_their_covariates(sd, slope):
+    rng = np.random.default_rng(1)
+    z = rng.normal(size=400)
+    theta = rng.normal(slope * z, 0.6)
+    x, error = np.minimum(rng.normal(theta, sd), 0), unsmear.Censored(Normal(sd), above=0)
+    rows = unsmear.posterior(unsmear.fit(x, error, covariates={"z": z}), x, error, covariates={"z": z})
+    assert np.sqrt(((rows.posterior_mean - theta)[x == 0] ** 2).mean()) < 0.7
+    assert ((rows.lower <= theta) & (theta <= rows.upper))[x == 0].mean() > 0.88
+
+
+@pytest.mark.parametrize(("sd", "seed"), [(0.6, 0), (0.6, 1), (0.1, 2)])
+def test_censored_counts_get_about_the_sds_of_their_true_priors(sd, seed):
+    rng = np.random.default_rng(seed)
+    z, exposure = rng.normal(size=300), rng.uniform(0.3, 4, 300)
+    error = unsmear.Censored(unsmear.Poisson(exposure), above=20)
+    x = error.simulate(rng.lognormal(2 + 0.8 * z, sd), rng)
+    rows = unsmear.posterior(unsmear.fit(x, error, covariates={"z": z}), x, error, covariates={"z": z})
+    scores = np.linspace(-6, 6, 301)[:, None]
+    theta = np.exp(2 + 0.8 * z + sd * scores)
+    count = stats.poisson(theta * exposure)
+    weight = stats.norm.pdf(scores) * np.where(x < 20, count.pmf(x), count.sf(19))
+    mean = np.average(theta, axis=0, weights=weight)
+    true_sd = np.sqrt(np.average((theta - mean) ** 2, axis=0, weights=weight))
+    assert (rows.posterior_sd / true_sd).max() < 3
+    assert (((rows.posterior_mean - mean) / true_sd) ** 2).mean() < 0.2
 
 
 def test_a_fixed_mode_moves_with_the_rows_locations():

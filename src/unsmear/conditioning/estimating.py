@@ -66,8 +66,8 @@ def conditioned(
     prior, sd = _working_prior(fit, precision, problem)
     rows = _rows_to_standardise(fit, problem)
     effects, dependence = prior.effects(rows), prior.dependence
-    widened = np.sqrt(effects.scale**2 + effects.doubt / sd**2)
-    standard, _ = Standardising(dependence.link, dependence.pivot, effects.location, widened).rows(rows)
+    exact = Standardising(dependence.link, dependence.pivot, effects.location, effects.scale)
+    standard, _ = exact.widened(effects.doubt, dependence.pivot, sd**2).rows(rows)
     base_problem = Problem(standard, problem.support, problem.seed, rounding=None)
     null_stays = fit.form == "proportional" or (fit.form == "shifted" and null in problem.support)
     options: dict[str, Any] = {} if null_stays or "null" not in estimator.location_options else {"null": None}

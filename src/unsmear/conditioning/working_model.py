@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from unsmear.arrays import Array, blocks
+from unsmear.model.censored import is_censored
 from unsmear.model.links import Link
 from unsmear.model.observations import Observations
 from unsmear.model.selection import Selective
@@ -68,9 +69,9 @@ class Components:
         log = log_peak + (np.log(variance * curvature) - slope * (offset - MEANS)) / 2
         log_typical = log_peak - np.log1p(widening**2 / variance) / 2
         if not is_normal:
-            blurred = np.flatnonzero(
-                variance > _SPACING.min() ** 2 * (widening**2 + np.minimum(np.abs(offset), 1e6) ** 2)
-            )
+            finest = _SPACING.min() ** 2 * (widening**2 + np.minimum(np.abs(offset), 1e6) ** 2)
+            # However precise its error, a row at a limit is nothing like an observation there.
+            blurred = np.flatnonzero((variance > finest) | is_censored(rows))
             for some in (blurred[block] for block in blocks(blurred.size, NODES.size)):
                 theta = link.inverse(location[some] + (scale * widening)[some] * NODES[:, None])
                 at_nodes = rows.error.take(some).log_likelihood(rows.x[some], theta) - log_peak[some]

@@ -14,6 +14,8 @@ from unsmear.model.wrapped import Wrapped
 
 # On the link's scale. A row's own estimate is kept this near the pivot, since a small scale would send it far.
 FARTHEST = 30.0
+# In sds of the standard value: how far its bulk reaches.
+BULK = 3.0
 
 
 @attrs.frozen(eq=False)
@@ -24,26 +26,44 @@ class Standardising:
     pivot: float
     location: Array
     scale: Array
+    bulk: tuple[float, float] | None = None
+    """On the link's scale, from the pivot. Beyond it the scale is smaller, by the factor `outer`."""
+    outer: Array = attrs.field(default=attrs.Factory(lambda self: np.ones_like(self.scale), takes_self=True))
+
+    def widened(self, doubt: Array, mean: float, variance: float) -> Self:
+        """With `doubt` added to the variance of link(theta), where link(u) has this mean and variance.
+
+        On a log scale only the bulk is stretched, since a stretched tail would raise far values to a power.
+        """
+        scale, offset, reach = (
+            np.sqrt(self.scale**2 + doubt / variance),
+            mean - self.pivot,
+            BULK * variance**0.5,
+        )
+        bulk = (offset - reach, offset + reach) if self.link.name == "log" and reach < np.inf else None
+        location = self.location + (self.scale - scale) * offset
+        return attrs.evolve(self, location=location, scale=scale, bulk=bulk, outer=self.scale / scale)
 
     def take(self, rows: Selection) -> Self:
         """The map for some of the rows."""
-        return attrs.evolve(self, location=self.location[rows], scale=self.scale[rows])
+        return attrs.evolve(
+            self, location=self.location[rows], scale=self.scale[rows], outer=self.outer[rows]
+        )
 
     def true(self, u: Array) -> Array:
         """theta, from u."""
-        return self.link.inverse(self.location + self.scale * (self.link(u) - self.pivot))
+        return self.link.inverse(self.location + self.scale * self._bent(self.link(u) - self.pivot, 1))
 
     def standard(self, theta: Array) -> Array:
         """u, from theta."""
-        return self.link.inverse(self.pivot + (self.link(theta) - self.location) / self.scale)
+        return self.link.inverse(self.pivot + self._bent((self.link(theta) - self.location) / self.scale, -1))
 
     def rows(self, rows: Observations) -> tuple[Observations, Array | float]:
         """The rows as observations of u, and what must be added to their log-likelihoods to give the rows' own."""
         error = rows.error
         if self.link.name != "identity" or not isinstance(error, AdditiveError):
-            return Observations(
-                rows.x, _Linked(error, self.location, self.scale, self.link, self.pivot), rows.weights
-            ), 0.0
+            linked = _Linked(error, self.location, self.scale, self.outer, self.link, self.pivot, self.bulk)
+            return Observations(rows.x, linked, rows.weights), 0.0
         if lengths := {
             name: values / self.scale for name, values in error.parameters.items() if name in error.lengths
         }:
@@ -51,6 +71,12 @@ class Standardising:
         else:
             error = _Rescaled(error, 1 / self.scale)
         return Observations(self.standard(rows.x), error, rows.weights), -np.log(self.scale)
+
+    def _bent(self, offset: Array, power: int) -> Array:
+        if self.bulk is None:
+            return offset
+        inner = np.clip(offset, *self.bulk)
+        return np.asarray(inner + (offset - inner) * self.outer**power)
 
 
 @attrs.frozen(eq=False)
@@ -101,8 +127,10 @@ class _Linked(Wrapped[ErrorModel]):
 
     row_location: Array = attrs.field(converter=per_row)
     row_scale: Array = attrs.field(converter=per_row)
+    row_outer: Array = attrs.field(converter=per_row)
     link: Link
     pivot: float
+    bulk: tuple[float, float] | None
 
     @property
     def traits(self) -> frozenset[str]:  # type: ignore[override]
@@ -141,7 +169,9 @@ class _Linked(Wrapped[ErrorModel]):
 
     @property
     def _map(self) -> Standardising:
-        return Standardising(self.link, self.pivot, self.row_location, self.row_scale)
+        return Standardising(
+            self.link, self.pivot, self.row_location, self.row_scale, self.bulk, self.row_outer
+        )
 
     def _standard(self, theta: Array) -> Array:
         u = self._map.standard(theta)

@@ -74,9 +74,8 @@ class Conditional(Prior):
 
     def standardising(self, effects: RowEffects) -> Standardising:
         """The map between true values and standard ones, for rows with these effects."""
-        link, pivot, (mean, variance) = self.dependence.link, self.dependence.pivot, self._moments
-        scale = np.sqrt(effects.scale**2 + effects.doubt / variance)
-        return Standardising(link, pivot, effects.location + (effects.scale - scale) * (mean - pivot), scale)
+        exact = Standardising(self.dependence.link, self.dependence.pivot, effects.location, effects.scale)
+        return exact.widened(effects.doubt, *self._moments)
 
     def log_marginal(self, rows: Observations) -> Array:
         effects = self.effects(rows)
