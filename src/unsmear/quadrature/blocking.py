@@ -37,10 +37,12 @@ def row_blocks(
         yield from ((near[block], pieces) for block in blocks(near.size, len(pieces)))
 
 
-def sides_of(prior: Pieces, null: float) -> list[Mask]:
-    """The pieces below, at and above the null. None may straddle it."""
+def sides_of(prior: Pieces, null: float | None) -> Mask:
+    """The pieces below, at and above the null, if there is one. None may straddle it."""
+    if null is None:
+        return np.empty((0, len(prior)), dtype=bool)
     below, above = prior.lower < null, prior.upper > null
-    return [below, ~below & ~above, above]
+    return np.array([below, ~below & ~above, above])
 
 
 def cuts_around(rows: Observations, step: float) -> Array | None:

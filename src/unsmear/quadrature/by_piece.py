@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from unsmear.arrays import LOG_FLOOR, Array, Indices, Mask, chunks
+from unsmear.arrays import Array, Indices, Mask, chunks
 from unsmear.model.observations import Observations
 from unsmear.model.pieces import Pieces, share_of_mass, share_of_width
 from unsmear.model.standardising import Standardising
 from unsmear.quadrature.blocking import cuts_around, neighbours, row_blocks
-from unsmear.quadrature.integrals import integrate, pairs_of
+from unsmear.quadrature.integrals import integrate, normalised, pairs_of
 from unsmear.quadrature.pairs import find_level, running_sum
 
 # The prior is cut at these of its quantiles, and at this many even steps across its bulk.
@@ -148,7 +148,7 @@ def piece_posteriors(prior: Pieces, rows: Observations) -> Iterator[tuple[Indice
         for where, near in row_blocks(prior, rows.take(rest)):
             some = rows.take(rest[where])
             exact = integrate(near, some, moments=True)
-            found = _normalised(exact.log_weight, 0.0)
+            found = normalised(exact.log_weight)
             yield rest[where], PiecePosterior(near, some, *found, exact.mean, exact.variance, exact.rough)
 
 
@@ -157,7 +157,9 @@ def _at_points(
 ) -> Iterator[tuple[Indices, PiecePosterior]]:
     """Those rows of the block for which one point in each piece will do. They are struck from `is_left`."""
     points = pieces.lower + pieces.mean_offset
-    log_marginal, weight = _normalised(rows.take(block).log_likelihood(points), np.log(pieces.mass)[:, None])
+    log = rows.take(block).log_likelihood(points)
+    log += np.log(pieces.mass)[:, None]
+    log_marginal, weight = normalised(log)
     good = np.max(weight, axis=0, where=~pieces.is_atom[:, None], initial=0) <= HEAVIEST
     if not good.all():
         block, log_marginal, weight = block[good], log_marginal[good], weight.compress(good, axis=1)
@@ -167,17 +169,6 @@ def _at_points(
             block,
             PiecePosterior(pieces, rows.take(block), log_marginal, weight, points[:, None], 0.0, None),
         )
-
-
-def _normalised(log: Array, log_mass: Array | float) -> tuple[Array, Array]:
-    """The log of each column's total weight, and the weights over it. `log` is overwritten."""
-    log += log_mass
-    top = log.max(axis=0)
-    log -= np.where(np.isfinite(top), top, 0)
-    weight = np.exp(np.fmax(log, LOG_FLOOR, out=log), out=log)
-    total = weight.sum(axis=0)
-    weight *= 1 / total
-    return top + np.log(total), weight
 
 
 def _coarsened(prior: Pieces, cuts: ArrayLike = ()) -> Pieces:

@@ -125,3 +125,13 @@ def log_sum(log: Array) -> Array:
     shifted = log - np.where(np.isfinite(top), top, 0)
     np.maximum(shifted, LOG_FLOOR, out=shifted)
     return np.asarray(top + np.log(np.exp(shifted, out=shifted).sum(axis=0) if len(log) else 1.0))
+
+
+def normalised(log: Array) -> tuple[Array, Array]:
+    """The log of each column's total weight, and the weights over it. `log` is overwritten."""
+    top = log.max(axis=0)
+    log -= np.where(np.isfinite(top), top, 0)
+    weight = np.exp(np.fmax(log, LOG_FLOOR, out=log), out=log)
+    total = weight.sum(axis=0)
+    weight *= 1 / total
+    return top + np.log(total), weight

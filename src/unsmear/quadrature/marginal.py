@@ -8,6 +8,7 @@ from unsmear.model.observations import Observations
 from unsmear.model.pieces import Pieces
 from unsmear.quadrature.blocking import FEWEST_PIECES, row_blocks
 from unsmear.quadrature.integrals import integrate, log_sum
+from unsmear.quadrature.smoothed import smoothed_summaries
 from unsmear.quadrature.tiles import RowFunction, Tabulated, sample_of
 
 # The highest Chebyshev terms of a tile may be this large. The error itself is far smaller, and averages out.
@@ -52,7 +53,12 @@ class _LogMarginal(RowFunction):
         return self.directly(rows), np.full((1, len(rows)), TOLERANCE)
 
     def _in_logs(self, rows: Observations) -> Array:
-        values = np.empty(len(rows))
-        for block, pieces in row_blocks(self.prior, rows):
-            values[block] = log_sum(integrate(pieces, rows.take(block), moments=False).log_weight)
+        values, is_left = np.empty(len(rows)), np.ones(len(rows), dtype=bool)
+        for served, found in smoothed_summaries(self.prior, rows, np.empty((0, 1)), None, is_left):
+            values[served] = found.log_marginal
+        if (rest := np.flatnonzero(is_left)).size:
+            for block, pieces in row_blocks(self.prior, rows.take(rest)):
+                values[rest[block]] = log_sum(
+                    integrate(pieces, rows.take(rest[block]), moments=False).log_weight
+                )
         return values

@@ -24,6 +24,8 @@ WIDTHS = tuple(2.6**-k for k in range(5))
 # A tile is tried only if it has this many rows per node, so that failures cannot cost much.
 ROWS_PER_NODE = 2
 FEWEST_ROWS, FEWEST_SAMPLED = 256, 10
+# With fewer rows, placing the tiles costs more than they save.
+FEWEST_INTERPOLATED = 2000
 MOST_TILES = 50_000
 # Tiles are placed by at least this many of the rows, and at least this share of them.
 SAMPLE_ROWS, SAMPLE_SHARE = 16_384, 1 / 8
@@ -111,7 +113,7 @@ class Tabulated:
         for pooling, where in by_pooling(sample).items():
             if pooling == Pooling.NONE:
                 tiles[pooling] = list(_ties(function, sample.take(where)))
-            elif function.can_interpolate(sample):
+            elif total >= FEWEST_INTERPOLATED and function.can_interpolate(sample):
                 tiles[pooling] = list(
                     _interpolants(function, sample.take(where), pooling, len(sample) / total)
                 )
