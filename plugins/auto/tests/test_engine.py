@@ -45,7 +45,7 @@ def test_a_search_that_is_cut_short_is_reported():
     rng = np.random.default_rng(0)
     grid, _ = grid_of(rng.normal(size=500), unsmear.Normal(0.5), rng)
     candidate = normals(grid, 1).candidate
-    batch, start = Mixtures([candidate.model], [grid.axis]), np.array([0, 3.0, 1])
+    batch, start = Mixtures.of([candidate.model], [grid.axis]), np.array([0, 3.0, 1])
     for steps, troubled in ((1, True), (100, False)):
         (mode,) = engine.find_modes(grid, batch, [candidate.model.prior], [start], steps)
         average = engine.Average(grid, engine.sample_fits(grid, [engine.Fit(candidate, mode, 0)], seed=0))
@@ -57,7 +57,7 @@ def test_derivatives_of_the_masses_of_several_mixtures_at_once():
     models = [engine.Mixture((skewed, engine.NORMAL_KERNEL), atoms=(1,)), engine.Mixture((skewed,))]
     axes = [engine.Axis(np.linspace(-2, end, 40), np.full(39, 1 / 39), 0, 1, atoms=2) for end in (3, 1)]
     parameters = [np.array([0.3, -0.5, -0.2, 1.0, -0.1, 1.0, -0.7, 0.4]), np.array([0.1, 0.2, 0.3, -1])]
-    masses, derivatives = Mixtures(models, axes).linearised(np.concatenate(parameters))
+    masses, derivatives = Mixtures.of(models, axes).linearised(np.concatenate(parameters))
     for model, axis, own, mass, derivative in zip(
         models, axes, parameters, masses, np.split(derivatives, [8]), strict=True
     ):
@@ -74,7 +74,7 @@ def test_models_climb_together_as_they_do_alone():
     starts = [np.zeros(3), np.array([0, -0.5, -0.5, 0, 0.5, -0.3])]
 
     def climbed(models, starts):
-        batch = Mixtures(models, [grid.axis] * len(models))
+        batch = Mixtures.of(models, [grid.axis] * len(models))
         return [
             mode.log_evidence for mode in engine.find_modes(grid, batch, [m.prior for m in models], starts)
         ]

@@ -4,7 +4,6 @@ The part of such a model beside its atom is called its slab.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import compress
 
 import attrs
@@ -181,7 +180,7 @@ class Slabs:
             log_priors,
             most,
         )
-        growth = growth if self.centred else attrs.evolve(growth, also=partial(_other_laws, self.grid.n))
+        growth = growth if self.centred else attrs.evolve(growth, also=_other_laws)
         return [
             growth.first(1, self.log_odds),
             growth.first(2, self.log_odds),
@@ -192,9 +191,9 @@ class Slabs:
         return f"{'centred ' * self.centred}{slab}{self.note} beside atoms {self.atoms}"
 
 
-def _other_laws(n: float, normals: Fit, behind: float) -> Iterable[Candidate]:
+def _other_laws(grid: Grid, normals: Fit, behind: float) -> Iterable[Candidate]:
     """Other laws in the place of a slab's normals, if the wrong shape could explain why those trail."""
-    return () if behind > SHAPE_COST * n else mixed(normals, 0)
+    return () if behind > SHAPE_COST * grid.n else mixed(grid, normals, 0)
 
 
 def _free_slabs(slabs: Slabs) -> Iterator[Candidate]:

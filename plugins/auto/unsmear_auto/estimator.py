@@ -35,10 +35,10 @@ class Auto(unsmear.MixingEstimator):
         fits = search(grid, [*plain, *atoms.candidates(grid, np.array(list(places.values())))])
         special = [fit for fit in fits if not fit.candidate.model.is_plain]
         models = sample_fits(grid, [fit for fit in fits if fit.candidate.model.is_plain], seed)
-        models += [
-            *Spline().posteriors(grid, seed, max(each.score for each in models)),
-            atoms.one_value(grid),
-        ]
+        best = max(models, key=lambda model: model.score)
+        if grid.log_likelihood(grid.pilot) - grid.log_likelihood(best.mean) > grid.effort.unexplained:
+            models += Spline().posteriors(grid, seed, best.score)
+        models.append(atoms.one_value(grid))
         shown, doubts = atoms.weigh(grid, special, [each.score for each in models], seed)
         average = Average(grid, models + shown, doubts)
         shares = dict.fromkeys(MEMBERS, 0.0)

@@ -60,7 +60,7 @@ class NormalMixture(unsmear.MixingEstimator):
 
 
 def candidates(
-    grid: Grid, also: Callable[[Fit, float], Iterable[Candidate]] | None = None
+    grid: Grid, also: Callable[[Grid, Fit, float], Iterable[Candidate]] | None = None
 ) -> Iterator[Candidate]:
     """The first mixtures of each structure. `also` gives further successors to those with free components."""
     for structure in STRUCTURES:

@@ -39,12 +39,11 @@ PARTS_SCALE_SD = 0.4
 LOG_PRIOR = (0.3, -1.0, -2.0)
 # Rates and proportions are more often simple in logs or logits than on their own scale.
 LOG_BONUS_IN_LOGS = 1.5
-# Mixtures are tried only if the normal mixture that they start from is within this of the best, in log units.
-PATIENCE = {2: 6.0, 3: 10.0}
-# So are those with a component for each of many modes, which may trail by more, since the best of them often shares one sd.
+# A mixture with a component for each of many modes may trail the best by this much for each, and still have other laws
+# put in its places. That is generous, since the best of such mixtures often shares one sd.
 PATIENCE_PER_MODE = 4.0
 # A law with an edge cannot climb from a start that leaves rows outside it, so it is given a choice.
-STARTS = 8
+STARTS = 4
 START_SD = {"location": 0.1, "log scale": 0.25, "shape": 0.8}
 
 
@@ -78,11 +77,11 @@ def candidates(grid: Grid) -> Iterator[Candidate]:
         yield _normals(grid, axis, " in logs", LOG_BONUS_IN_LOGS).first(2)
 
 
-def mixed(normals: Fit, behind: float) -> Iterator[Candidate]:
+def mixed(grid: Grid, normals: Fit, behind: float) -> Iterator[Candidate]:
     """A mixture of normals, with other laws put in their places."""
     start = normals.components[np.argsort(normals.components[:, 1])]
     count = len(start)
-    if behind > PATIENCE.get(count, PATIENCE_PER_MODE * count):
+    if behind > grid.effort.parts_within.get(count, PATIENCE_PER_MODE * count):
         return
     choices = [(part,) * count for part in PARTS]
     if count == 2:

@@ -13,6 +13,7 @@ CELLS_BY_BOUND = 4
 FEWEST_CELLS, MOST_CELLS = 120, 300
 # Halving fades out over this many cells on each side, so that the widths still change smoothly.
 FADE = 4
+PARTS = np.arange(1, 8) / 8
 
 
 def cell_edges(
@@ -25,12 +26,12 @@ def cell_edges(
     """
     origin = quantiles[len(quantiles) // 2]
     centres, (lower, upper) = quantiles - origin, np.subtract(ends, origin)
-    padded = np.pad(centres, 2, mode="reflect", reflect_type="odd")
+    padded = np.concatenate([2 * centres[0] - centres[2:0:-1], centres, 2 * centres[-1] - centres[-2:-4:-1]])
     widths = np.maximum(padded[4:] - padded[:-4], finest)
     middle, bulk = (centres[0] + centres[-1]) / 2, max(np.ptp(centres) / 2, finest)
 
     def cells_below(theta: Array) -> Array:
-        by_mass = np.arctan((theta[:, None] - centres) / widths).mean(axis=1) / np.pi
+        by_mass = np.arctan((theta[:, None] - centres) / widths).sum(axis=1) / (np.pi * centres.size)
         by_bound = np.log1p((theta - lower) / at_bounds[0]) - np.log1p((upper - theta) / at_bounds[1])
         by_distance = np.arcsinh((theta - middle) / bulk)
         return np.asarray(
@@ -41,15 +42,15 @@ def cell_edges(
     targets = np.linspace(first, last, int(detail * np.clip(last - first, FEWEST_CELLS, MOST_CELLS)) + 1)
     points = np.r_[lower, np.clip(centres, lower, upper), upper]
     counted = cells_below(points)
-    # Halve every step that spans over half a cell, until it does not or floats cannot hold its middle.
+    # Divide every step that spans over half a cell, until it does not or floats cannot divide it.
     while True:
-        halves = (points[1:] + points[:-1]) / 2
-        divisible = (halves > points[:-1]) & (halves < points[1:])
-        wide = np.flatnonzero(divisible & (np.diff(counted) > (targets[1] - targets[0]) / 2))
-        if not wide.size:
+        wide = (counted[1:] - counted[:-1] > (targets[1] - targets[0]) / 2).nonzero()[0]
+        start, end = points[wide, None], points[wide + 1, None]
+        between = start + (end - start) * PARTS
+        if not (new := between[(between > start) & (between < end)]).size:
             break
-        counted = np.insert(counted, wide + 1, cells_below(halves[wide]))
-        points = np.insert(points, wide + 1, halves[wide])
+        order = np.argsort(points := np.concatenate([points, new]), kind="stable")
+        points, counted = points[order], np.concatenate([counted, cells_below(new)])[order]
     inner = origin + np.interp(targets[1:-1], counted, points)
     return np.unique(np.clip(np.r_[ends[0], inner, ends[1]], *ends))
 

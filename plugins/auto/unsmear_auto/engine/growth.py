@@ -1,7 +1,7 @@
 """Mixtures of more and more normals, each started from the one before."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import attrs
 import numpy as np
@@ -18,9 +18,9 @@ EM_STEPS = 8
 # More slices of equal mass than this seldom match the modes.
 MOST_SLICES = 12
 # A mixture grows if its last component gained this much log-likelihood, and this many such gains would bring it
-# near the best. With only a `FEW` components, the gain is enough, and so is being `NEAR` the best.
+# near the best. With only a `FEW` components, the gain is enough.
 LEAST_GAIN, MORE_GAINS = 3.0, 2.0
-FEW, NEAR = 3, 1.5
+FEW = 3
 # A mode of the pilot counts if the density beside it dips by this share, and if it holds this many rows.
 DIP, FEWEST_ROWS = 0.5, 15
 
@@ -38,7 +38,7 @@ class Growth:
     """For one normal, for two, and so on. The last holds for any more."""
     most: int
     fewest: int = 1
-    also: Callable[[Fit, float], Iterable[Candidate]] | None = None
+    also: Callable[[Grid, Fit, float], Iterable[Candidate]] | None = None
     """Other successors of each fit."""
 
     def first(self, count: int, log_odds: float = 0.0) -> Candidate:
@@ -51,7 +51,10 @@ class Growth:
 
     def at_modes(self, log_odds: float = 0.0) -> list[Candidate]:
         """A normal for each of the pilot's modes, if they are more than a few."""
-        if self._is_nested or len(start := _modes(self.axis, self.grid.n)) <= FEW:
+        # A slab's own pilot magnifies the ripples in the tails, so the whole pilot must show the modes too.
+        if self._is_nested or len(_modes(self.grid.axis, self.grid.n)) <= FEW:
+            return []
+        if len(start := _modes(self.axis, self.grid.n)) <= FEW:
             return []
         growth = attrs.evolve(
             self, name=lambda count: f"{self.name(count)}, from modes", most=len(start) + FEW
@@ -82,30 +85,39 @@ class Growth:
         gain = fit.log_likelihood - to_beat
         is_young = count <= FEW and model.is_plain and not self._is_nested
         is_gaining = gain > LEAST_GAIN and (is_young or behind < NEGLIGIBLE + MORE_GAINS * gain)
-        if count < self.most and (count < self.fewest or is_gaining or (count <= FEW and behind < NEAR)):
+        is_near = count <= FEW and behind < self.grid.effort.near
+        if count < self.most and (count < self.fewest or is_gaining or is_near):
             groups = [np.concatenate([_splits(components), _additions(components, self.axis)])]
             if not self._is_nested and count < MOST_SLICES:
                 groups.append(_clusters(count + 1, self.axis)[None])
             yield self._candidate(groups, log_odds, fit.log_likelihood)
         # Of the larger mixtures, only the first from the pilot's modes has a component for each mode.
         if self.also and (count <= FEW or is_first):
-            yield from self.also(fit, behind)
+            yield from self.also(self.grid, fit, behind)
 
 
 def _splits(components: Array) -> Array:
     """Each component in turn as two, side by side or one inside the other."""
     count, (shift, narrowing, contrast) = len(components), SPLITS.T
-    starts = np.tile(np.vstack([components, components[:1]]), (count, len(SPLITS), 1, 1))
-    for k, (log_weight, location, log_scale) in enumerate(components):
-        for half, sign in ((k, -1), (count, 1)):
-            starts[k, :, half, 0] = log_weight - np.log(2)
-            starts[k, :, half, 1] = location + sign * shift * np.exp(log_scale)
-            starts[k, :, half, 2] = log_scale - narrowing + sign * contrast
+    starts, each = np.empty((count, len(SPLITS), count + 1, 3)), np.arange(count)
+    starts[:, :, :count] = components
+    log_weight, location, log_scale = components.T[..., None]
+    for half, sign in ((each, -1), (count, 1)):
+        starts[each, :, half, 0] = log_weight - np.log(2)
+        starts[each, :, half, 1] = location + sign * shift * np.exp(log_scale)
+        starts[each, :, half, 2] = log_scale - narrowing + sign * contrast
     return starts.reshape(-1, count + 1, 3)
 
 
 def _additions(components: Array, axis: Axis) -> Array:
-    """The components with a light one added: a broad one for heavy tails, or one on a part of the pilot."""
+    """The components with a light one added."""
+    new = _light_components(axis) + np.array([np.logaddexp.reduce(components[:, LOG_WEIGHT]), 0, 0])
+    return np.concatenate([components[None].repeat(len(new), axis=0), new[:, None]], axis=1)
+
+
+@lru_cache(maxsize=8)
+def _light_components(axis: Axis) -> Array:
+    """A broad one for heavy tails, and then one on each part of the pilot."""
     cells, below = axis.pilot.size, np.r_[0, np.cumsum(axis.pilot)]
     added = [np.array([[-3, 0.0, 1.0]])]
     for span in (cells // 16 + 1, cells // 5 + 1):
@@ -113,11 +125,10 @@ def _additions(components: Array, axis: Axis) -> Array:
         lower, upper = axis.edges[first], axis.edges[first + span]
         share = np.maximum(below[first + span] - below[first], 1e-12) / 3
         added.append(np.column_stack([np.log(share), (lower + upper) / 2, np.log((upper - lower) / 3)]))
-    new = np.concatenate(added)
-    new[:, LOG_WEIGHT] += np.logaddexp.reduce(components[:, LOG_WEIGHT])
-    return np.concatenate([np.tile(components, (len(new), 1, 1)), new[:, None]], axis=1)
+    return np.concatenate(added)
 
 
+@lru_cache(maxsize=8)
 def _clusters(count: int, axis: Axis) -> Array:
     """Components fitted to the pilot by a few EM steps, from slices of equal mass."""
     if count == 1:
@@ -136,6 +147,7 @@ def _clusters(count: int, axis: Axis) -> Array:
     return np.column_stack([np.log(weight * count), location, np.log(variance) / 2])
 
 
+@lru_cache(maxsize=8)
 def _modes(axis: Axis, n: float) -> Array:
     """Components with the mass, mean and sd of the pilot between its dips."""
     width, cuts = np.diff(axis.edges), [0]

@@ -1,8 +1,8 @@
 """Mixtures of a few components, each a shifted and scaled kernel or an atom."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from itertools import combinations
 from typing import Self
 
 import attrs
@@ -78,7 +78,7 @@ class Mixture:
     @cached_property
     def firsts(self) -> Indices:
         """Where each kernel's parameters start."""
-        return np.flatnonzero(self.slots == LOG_WEIGHT)[: len(self.kernels)]
+        return (self.slots == LOG_WEIGHT).nonzero()[0][: len(self.kernels)]
 
     @cached_property
     def prior(self) -> NormalPrior:
@@ -90,24 +90,20 @@ class Mixture:
 
         Swapping two components that are nearly the same leads to no new peak, and counts only in part.
         """
-        log = 0.0
-        for k, (kernel, first) in enumerate(zip(self.kernels, self.firsts, strict=True)):
-            if earlier := [self.firsts[j] for j in range(k) if self.kernels[j] is kernel]:
-                both = np.array([[first, other] for other in earlier])[..., None] + SLOTS[: 3 + kernel.shapes]
-                swap = (mode.parameters[both[:, ::-1]] - mode.parameters[both]).reshape(len(both), -1)
-                both = both.reshape(swap.shape)
-                distance = np.einsum(
-                    "ja,jab,jb->j", swap, mode.curvature[both[..., None], both[:, None]], swap
-                )
-                log += math.log((1 + len(earlier)) / (1 + np.exp(-distance / OVERLAP).sum()))
-        return log
+        if not (twins := _swaps(self.kernels, self.slots.size)):
+            return 0.0
+        swaps, is_later = twins
+        change = mode.parameters[swaps] - mode.parameters
+        overlap = np.exp(((change @ mode.curvature) * change).sum(axis=1) / -OVERLAP)
+        return float(np.log((1 + is_later.sum(axis=1)) / (1 + is_later @ overlap)).sum())
 
     def packed(self, components: Array, log_odds: Array | float = 0.0) -> Array:
         """Parameters with typical shapes, from log weights, locations and log scales of shape (..., component, 3).
 
         The components are made to share what this mixture's do. `log_odds` are those of each atom against them.
         """
-        log_weight = components[..., LOG_WEIGHT] - components[..., LOG_WEIGHT].mean(axis=-1, keepdims=True)
+        log_weight = components[..., LOG_WEIGHT]
+        log_weight = log_weight - log_weight.sum(axis=-1, keepdims=True) / len(self.kernels)
         weight = np.exp(log_weight)
         total = weight.sum(axis=-1, keepdims=True)
         parameters = np.zeros((*components.shape[:-2], self.slots.size))
@@ -132,16 +128,39 @@ class Mixture:
 
     def masses(self, axis: Axis, parameters: Array) -> Array:
         """Shape (set, cell), with the grid's atoms last, from parameters of shape (set, parameter)."""
-        bounded = parameters.clip(-LARGEST[self.slots], LARGEST[self.slots])
-        weight, cdf = np.exp(bounded[:, self.slots == LOG_WEIGHT]), 0.0
-        for k, (kernel, first) in enumerate(zip(self.kernels, self.firsts, strict=True)):
-            own = bounded.T[first:, :, None]
+        largest, cells = LARGEST[self.slots], axis.pilot.size
+        bounded, cdf = np.minimum(np.maximum(parameters, -largest), largest).T, np.zeros(())
+        for kernel, places in self._places.items():
+            own = bounded[places, :, None]
             z = (axis.edges - own[LOCATION]) * np.exp(-own[LOG_SCALE])
-            cdf = cdf + weight[:, k, None] * kernel.cdf(z, *own[3 : 3 + kernel.shapes])
-        at_atoms = np.zeros((len(parameters), axis.atoms))
-        at_atoms[:, self.atoms] = weight[:, len(self.kernels) :]
-        mass = np.hstack([np.maximum(np.diff(cdf), 0), at_atoms])
-        return np.asarray(mass / (mass.sum(axis=1, keepdims=True) + LEAST_TOTAL))
+            cdf = cdf + (np.exp(own[LOG_WEIGHT]) * kernel.cdf(z, *own[3:])).sum(axis=0)
+        mass = np.zeros((len(parameters), cells + axis.atoms))
+        mass[:, :cells] = np.maximum(cdf[:, 1:] - cdf[:, :-1], 0)
+        for back, atom in enumerate(reversed(self.atoms), 1):
+            mass[:, cells + atom] = np.exp(bounded[-back])
+        mass /= mass.sum(axis=1, keepdims=True) + LEAST_TOTAL
+        return mass
+
+    @cached_property
+    def _places(self) -> dict[Kernel, Indices]:
+        """Where each kernel's parameters are, with shape (slot, component)."""
+        return {
+            kernel: self.firsts[[each is kernel for each in self.kernels]] + SLOTS[: 3 + kernel.shapes, None]
+            for kernel in dict.fromkeys(self.kernels)
+        }
+
+
+@cache
+def _swaps(kernels: tuple[Kernel, ...], size: int) -> tuple[Indices, Array] | None:
+    """The parameters' order once each pair of like components is swapped, and which component is its later one."""
+    firsts = np.cumsum([0, *(3 + kernel.shapes for kernel in kernels)])
+    if not (pairs := [(j, k) for j, k in combinations(range(len(kernels)), 2) if kernels[j] is kernels[k]]):
+        return None
+    swaps = np.tile(np.arange(size), (len(pairs), 1))
+    for order, (j, k) in zip(swaps, pairs, strict=True):
+        one, other = np.arange(*firsts[j : j + 2]), np.arange(*firsts[k : k + 2])
+        order[one], order[other] = other, one
+    return swaps, np.equal.outer(np.arange(len(kernels)), [k for _, k in pairs]) * 1.0
 
 
 @cache
@@ -164,42 +183,65 @@ def _prior(model: Mixture) -> NormalPrior:
     return NormalPrior.from_root(mean, np.linalg.inv(np.linalg.cholesky(covariance)))
 
 
+@attrs.frozen(eq=False)
 class Mixtures(Batch):
-    """Mixtures on their own axes. Each kernel is evaluated once for them all, with a row for each parameter."""
+    """Mixtures on their own axes. Each kernel is evaluated once for them all. Arrays have a row for each parameter."""
 
-    def __init__(self, models: Sequence[Mixture], axes: Sequence[Axis]) -> None:
-        self.models, self.axes = models, axes
-        self.slots = np.concatenate([model.slots for model in models])
-        self.owner = np.repeat(np.arange(len(models)), [model.slots.size for model in models])
-        self.first = np.arange(self.slots.size) - self.slots
-        self.edges = np.array([axis.edges for axis in axes])[self.owner]
-        self.membership = (self.owner == np.arange(len(models))[:, None]) * (self.slots == LOG_WEIGHT) * 1.0
-        self.at_atoms = np.zeros((self.slots.size, axes[0].atoms))
-        rows: dict[Kernel, list[int]] = {}
-        row = 0
+    kernels: Sequence[Kernel]
+    kind: Indices
+    """The place of the parameter's kernel among the `kernels`, or for an atom, minus one less its number."""
+    slots: Indices
+    owner: Indices
+    edges: Array
+    atoms: int
+
+    @classmethod
+    def of(cls, models: Sequence[Mixture], axes: Sequence[Axis]) -> Self:
+        """The batch of these models."""
+        kernels, kind = list(dict.fromkeys(kernel for model in models for kernel in model.kernels)), []
         for model in models:
-            for kernel in model.kernels:
-                rows.setdefault(kernel, []).extend(range(row, row := row + 3 + kernel.shapes))
-            for atom in model.atoms:
-                self.at_atoms[row, atom], row = 1, row + 1
-        self.rows = {kernel: np.array(own) for kernel, own in rows.items()}
+            kind += [kernels.index(kernel) for kernel in model.kernels for _ in range(3 + kernel.shapes)]
+            kind += [-1 - atom for atom in model.atoms]
+        owner = np.repeat(np.arange(len(models)), [model.slots.size for model in models])
+        slots, edges = np.concatenate([model.slots for model in models]), np.array([a.edges for a in axes])
+        return cls(kernels, np.array(kind), slots, owner, edges[owner], axes[0].atoms)
 
     def take(self, which: Indices) -> Self:
-        return type(self)([self.models[m] for m in which], [self.axes[m] for m in which])
+        place = np.full(self.owner[-1] + 1, -1)
+        place[which] = np.arange(which.size)
+        kept = place[self.owner] >= 0
+        kind, slots, owner, edges = self.kind[kept], self.slots[kept], self.owner[kept], self.edges[kept]
+        return type(self)(self.kernels, kind, slots, place[owner], edges, self.atoms)
 
     def linearised(self, parameters: Array) -> tuple[Array, Array]:
-        own = parameters.take(self.first[:, None] + SLOTS, mode="clip").clip(-LARGEST, LARGEST)
-        own = (own + NUDGES[self.slots]).T[..., None]
-        z = (self.edges - own[LOCATION]) * np.exp(-own[LOG_SCALE])
-        cdf = np.zeros_like(z)
-        for kernel, rows in self.rows.items():
+        slots, owner, cells = self.slots, self.owner, self.edges.shape[1] - 1
+        first = np.arange(slots.size) - slots
+        own = np.minimum(np.maximum(parameters.take(first[:, None] + SLOTS, mode="clip"), -LARGEST), LARGEST)
+        own = (own + NUDGES[slots]).T[..., None]
+        offset = self.edges - own[LOCATION]
+        z, cdf = offset * np.exp(-own[LOG_SCALE]), np.zeros_like(offset)
+        for kernel, rows in self._evaluated:
             cdf[rows] = kernel.cdf(z[rows], *own[3 : 3 + kernel.shapes, rows])
-        change = np.hstack([cdf[:, 1:] - cdf[:, :-1], self.at_atoms])
+        nudged, of_scale = np.flatnonzero(slots), np.flatnonzero(slots == LOG_SCALE)
+        cdf[nudged] -= cdf[first[nudged]]
+        # Stretching a law moves each part of it by its offset, so the nudge of the location serves for the scale.
+        cdf[of_scale] = cdf[of_scale - 1] * offset[of_scale]
+        change = np.empty((slots.size, cells + self.atoms))
+        np.subtract(cdf[:, 1:], cdf[:, :-1], out=change[:, :cells])
+        change[:, cells:] = self.kind[:, None] == -1 - np.arange(self.atoms)
         change *= np.exp(own[LOG_WEIGHT])
-        mass = np.maximum(self.membership @ change, 0)
+        mass = np.maximum(self._membership @ change, 0)
         total = mass.sum(axis=1, keepdims=True) + LEAST_TOTAL
         mass /= total
-        nudged = (self.slots != LOG_WEIGHT)[:, None]
-        change -= nudged * change[self.first]
-        change -= change.sum(axis=1, keepdims=True) * mass[self.owner]
-        return mass, change / (total[self.owner] * np.where(nudged, DIFFERENCE, 1))
+        change -= change.sum(axis=1, keepdims=True) * mass[owner]
+        change /= total[owner] * np.where(slots, DIFFERENCE, 1)[:, None]
+        return mass, change
+
+    @cached_property
+    def _evaluated(self) -> list[tuple[Kernel, Indices]]:
+        kind = np.where(self.slots == LOG_SCALE, -1, self.kind)
+        return [(self.kernels[k], (kind == k).nonzero()[0]) for k in set(kind.tolist()) if k >= 0]
+
+    @cached_property
+    def _membership(self) -> Array:
+        return ((self.owner == np.arange(self.owner[-1] + 1)[:, None]) & (self.slots == LOG_WEIGHT)) * 1.0

@@ -15,14 +15,10 @@ from scipy.linalg import lapack
 from unsmear.toolkit import Array, Indices, Mask
 from unsmear_auto.engine.grid import Grid
 
-# In log units: far less than would change a model's weight.
-TOLERANCE = 0.02
-# A search that creeps along a ridge is not worth finishing: the tolerance grows with the square of its steps.
-USUAL_STEPS = 5
 MOST_STEPS = 300
 # A search is on a kink, where no step helps, once its step has shrunk to this share of Newton's.
 SHORTEST_STEP = 1e-6
-# A model may still gain this many times what its last step gained, or what Newton's next step promises.
+# A model may still gain this many times what Newton's next step promises, or what its last step gained.
 OPTIMISM = 4.0
 # This share of the diagonal is added to a curvature, which floating point could otherwise make indefinite.
 RIDGE = 1e-12
@@ -146,12 +142,16 @@ def find_modes(
         evidence[moved], step[moved] = value[moved] - np.linalg.slogdet(bend)[1] / 2, newton
         excess = np.abs(newton).max(axis=1) / batch.longest_step
         length[moved] = np.minimum(3 * length[moved], 1 / np.maximum(excess, 1))
-        length[active[~higher]] /= 3
+        failed = active[~higher]
+        length[failed] /= 3
+        promised[failed] /= 3
 
-        tolerance = TOLERANCE * max(steps / USUAL_STEPS, 1) ** 2
+        tolerance = grid.effort.tolerance * max(steps / grid.effort.usual_steps, 1) ** 2
         settled |= (np.minimum(promised, 5 * gained) < tolerance) | (length < SHORTEST_STEP)
         if hopeless:
-            settled |= hopeless(evidence, OPTIMISM * np.maximum(promised, gained))
+            settled |= hopeless(
+                evidence, OPTIMISM * (promised if grid.effort.trusts_newton else np.maximum(promised, gained))
+            )
         going = np.flatnonzero(~settled[active])
         if not going.size:
             break

@@ -15,10 +15,6 @@ NEGLIGIBLE = 6.0
 """A model this many log units behind the best would have next to no weight."""
 # Models are climbed together only with those of about their size, since each is padded to the largest.
 SMALL = 16
-# A model that trails the best needs its peak only to within this share of the gap.
-ROUGHLY = 0.25
-# A fit that others start from is given up only if it could not catch up with this many times its hope.
-PARENT_PATIENCE = 2
 
 
 @attrs.frozen(eq=False)
@@ -102,16 +98,16 @@ def _fit_together(grid: Grid, candidates: list[Candidate], earlier: Sequence[Fit
     models = [each.model for each, _ in climbs]
     log_prior = np.array([each.log_prior for each, _ in climbs])
     most_relabellings = np.array([math.lgamma(len(model.kernels) + 1) for model in models])
-    patience = np.array([PARENT_PATIENCE if each.successors else 1 for each, _ in climbs])
+    patience = np.array([grid.effort.parent_patience if each.successors else 1 for each, _ in climbs])
     scores, is_plain = _standings(earlier)
     is_plain = np.r_[[model.is_plain for model in models], is_plain]
 
     def hopeless(evidence: Array, hope: Array) -> Mask:
         behind = _behind(np.concatenate([evidence + log_prior, scores]), is_plain)[: hope.size]
         behind -= most_relabellings
-        return np.asarray(patience * hope < np.maximum(behind - NEGLIGIBLE, ROUGHLY * behind))
+        return np.asarray(patience * hope < np.maximum(behind - NEGLIGIBLE, grid.effort.roughly * behind))
 
-    batch = Mixtures(models, [each.axis for each, _ in climbs])
+    batch = Mixtures.of(models, [each.axis for each, _ in climbs])
     starts = [start for _, start in climbs]
     modes = iter(find_modes(grid, batch, [model.prior for model in models], starts, hopeless=hopeless))
     peaks = [max((next(modes) for _ in each.starts), key=lambda m: m.log_posterior) for each in candidates]
