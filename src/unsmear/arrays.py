@@ -58,5 +58,8 @@ def gauss_rule(order: int) -> tuple[Array, Array]:
 
 def weighted_quantile(values: Array | Indices, weights: Array, levels: Array | float) -> Array:
     """Quantiles of `values` repeated `weights` times. A level between two values gives the lower one."""
-    untied = levels * (1 - TIE_TOLERANCE * (1 - levels))
-    return np.asarray(np.quantile(values, untied, weights=weights, method="inverted_cdf"))
+    # np.quantile takes weights too, but its checks cost a small fit several milliseconds.
+    order = np.argsort(values)
+    running = np.cumsum(weights[order])
+    target = np.maximum(levels * (1 - TIE_TOLERANCE * (1 - levels)) * running[-1], 1e-300)
+    return np.asarray(values[order.take(np.searchsorted(running, target), mode="clip")])

@@ -12,6 +12,7 @@ from unsmear.arrays import Array, Indices
 from unsmear.conditioning.choosing import choose
 from unsmear.conditioning.levels import INFLUENTIAL, in_order, refitted
 from unsmear.conditioning.regression import Regression
+from unsmear.conditioning.screening import trends_of
 from unsmear.conditioning.working_model import distribution_of, variance_of
 from unsmear.data.problem import Problem
 from unsmear.interfaces.estimator import Estimate, MixingEstimator
@@ -59,6 +60,8 @@ def conditioned(
     # With many rows, a quick stand-in spares the estimator a fit that strong effects would make useless.
     is_quick = problem.extent.rows > MANY_ROWS and set(estimator.location_options) <= {"null"}
     guide = _on_a_grid(problem) if is_quick else pooled().distribution
+    if not (problem.sample.covariates or trends_of(guide, problem.bins).is_suggestive):
+        return pooled()
     null = _null_of(estimator, guide, problem.support)
     if not (chosen := choose(problem, precision, guide, null)):
         return pooled()

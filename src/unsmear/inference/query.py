@@ -96,20 +96,21 @@ class Query:
         )
         if isinstance(fit, Prior) or "gap_lower" not in fit:
             return cls(prior, wanted, level, null)
-        gaps = np.array([fit["gap_lower"].values, fit["gap_upper"].values])
-        unseen = np.c_[
-            [-np.inf, fit["observed_min"]], gaps[:, np.isfinite(gaps[0])], [fit["observed_max"], np.inf]
-        ]
+        gaps = np.array([fit.variables[name].values for name in ("gap_lower", "gap_upper")])
+        lowest, highest, *support = (
+            float(fit.variables[name])
+            for name in ("observed_min", "observed_max", "support_lower", "support_upper")
+        )
+        unseen = np.c_[[-np.inf, lowest], gaps[:, np.isfinite(gaps[0])], [highest, np.inf]]
         with one_blas_thread():
             doubt = None if plug_in else row_priors(fit, null)
-        support = float(fit["support_lower"]), float(fit["support_upper"])
         return cls(
             prior,
             wanted,
             level,
             null,
             unseen,
-            support,
+            (support[0], support[1]),
             doubt,
             schema.rounding_of(fit),
             Variances.saved(schema.provenance_of(fit)),

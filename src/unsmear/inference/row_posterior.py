@@ -95,8 +95,10 @@ def answered(
         warn_of_extrapolation(int(columns["extrapolated"].sum()), len(checked.rows))
     carried = {"observed": columns["observed"]} | ({"null": request.null} if request.null.ndim else {})
     variables = {name: _on_rows(name, columns[name]) for name in request.wanted}
-    coordinates = _index(labels, len(columns["observed"]), {*QUANTITIES, *variables, *carried, "obs"}).assign(
-        {name: _on_rows(name, column) for name, column in carried.items()} | named
+    coordinates = {name: _on_rows(name, column) for name, column in carried.items()} | named
+    index = _index(labels, len(columns["observed"]), {*QUANTITIES, *variables, *carried, "obs"})
+    coordinates = (
+        index.assign(coordinates) if isinstance(index, xr.Coordinates) else {"obs": index, **coordinates}
     )
     attributes = {**schema.header(), **request.attributes, "provenance": schema.to_json(provenance)}
     if isinstance(name := getattr(labels, "name", None), str):
@@ -108,7 +110,7 @@ def _on_rows(name: str, column: Any) -> tuple[tuple[str, ...], Any]:
     return ("obs", *["draw"] * (name == DRAWS), "coordinate")[: column.ndim], column
 
 
-def _index(labels: "Labels | None", rows: int, reserved: set[str]) -> xr.Coordinates:
+def _index(labels: "Labels | None", rows: int, reserved: set[str]) -> "xr.Coordinates | pd.Index[Any]":
     if isinstance(labels, DaskLabels):
         labels = labels.load()
     if isinstance(labels, pd.MultiIndex):
@@ -122,4 +124,4 @@ def _index(labels: "Labels | None", rows: int, reserved: set[str]) -> xr.Coordin
                 f"The index has a level named {taken.pop()!r}, as a posterior has a variable. Rename it."
             )
         return xr.Coordinates.from_pandas_multiindex(labels, "obs")
-    return xr.Coordinates({"obs": pd.RangeIndex(rows) if labels is None else labels.rename("obs")})
+    return pd.RangeIndex(rows) if labels is None else labels.rename("obs")

@@ -147,10 +147,9 @@ def _invert_polynomial(height: Array, level: Array) -> Array:
     tilt = np.clip(3 * ((u * rule) @ height) / np.where(total > 0, total, 1), -0.999, 0.999)
     s = share_of_width(level, tilt)
     for _ in range(NEWTON_STEPS):
-        powers = np.vander(s, NODES, increasing=True).T
-        excess, slope = (
-            s * np.einsum("kr,kr->r", integral, powers) - level * total,
-            np.einsum("kr,kr->r", density, powers),
-        )
+        below, slope = integral[-1], density[-1]
+        for power in range(NODES - 2, -1, -1):
+            below, slope = below * s + integral[power], slope * s + density[power]
+        excess = s * below - level * total
         s = np.minimum(np.maximum(s - excess / np.where(slope > 0, slope, np.inf), 0), 1)
     return s

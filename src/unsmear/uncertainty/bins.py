@@ -22,6 +22,8 @@ from unsmear.uncertainty.grid import MOST_PIECES, MOST_SPANS, Spans, grid_edges,
 MOST_BINS = 512
 # Bins are first widened until there are this many for each root of n, since more rows notice smaller errors.
 BINS_PER_ROOT_N, MOST_WIDENED = 3, 8192
+# Fewer observations than this cannot tell bins this many resolutions wide from their rows.
+MANY_ROWS, COARSE = 20_000, 0.9
 # Of EM, for the distribution at which sampled bins are calibrated, and of Newton's method for their weights.
 PILOT_STEPS, RAKING_STEPS = 20, 10
 # An error under this share of the rows' spread is too small for the grid to see.
@@ -59,7 +61,8 @@ class SavedBins:
         """The bins of a fit. Format version 1 has none."""
         if "bins" not in fit.variables:
             return None
-        return cls.from_arrays(fit.variables, (float(fit["support_lower"]), float(fit["support_upper"])))
+        arrays = fit.variables
+        return cls.from_arrays(arrays, (float(arrays["support_lower"]), float(arrays["support_upper"])))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[Any, Any], support: tuple[float, float]) -> Self:
@@ -128,6 +131,8 @@ def _arrays(bins: Observations, support: tuple[float, float]) -> dict[str, np.nd
     spans = Spans.of(bins, support)
     is_precise = (bins.resolution < PRECISE * spans.spread) & ~is_censored(bins)
     precise, others = bins.take(is_precise), bins.take(~is_precise)
+    if len(others) > MOST_BINS / 2 and bins.n < MANY_ROWS and not bins.is_kinked:
+        others = Problem(others, rounding=None).binned(COARSE)
     if len(others) > (most := int(np.clip(BINS_PER_ROOT_N * bins.n**0.5, MOST_BINS, MOST_WIDENED))):
         others = Problem(others, rounding=None).bins_at_most(most)
     rows = Observations.concatenate([precise, others])
