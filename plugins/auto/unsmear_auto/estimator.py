@@ -8,7 +8,7 @@ import numpy as np
 import unsmear
 from unsmear.toolkit import number
 from unsmear_auto import atoms, normal_mixture, shapes
-from unsmear_auto.engine import Average, grid_of, sample_fits, search
+from unsmear_auto.engine import Average, effort_for, grid_of, sample_fits, search
 from unsmear_auto.spline.estimator import Spline
 
 MEMBERS = ("normal-mixture", "shapes", "spline", atoms.MEMBER)
@@ -30,7 +30,7 @@ class Auto(unsmear.MixingEstimator):
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         places, seed = atoms.places(problem, self.null), problem.seed
-        grid = grid_of(problem, list(places))
+        grid = attrs.evolve(grid_of(problem, list(places)), effort=effort_for(problem.extent.n))
         plain = [*normal_mixture.candidates(grid, shapes.mixed), *shapes.candidates(grid)]
         fits = search(grid, [*plain, *atoms.candidates(grid, np.array(list(places.values())))])
         special = [fit for fit in fits if not fit.candidate.model.is_plain]

@@ -1,6 +1,7 @@
 """Bayesian averaging over models of a distribution, all held as masses on one grid."""
 
 from unsmear_auto.engine.building import grid_of
+from unsmear_auto.engine.effort import effort_for
 from unsmear_auto.engine.grid import Axis, Grid
 from unsmear_auto.engine.growth import Growth
 from unsmear_auto.engine.mixtures import NORMAL_KERNEL, SHARED, Kernel, Mixture
@@ -25,6 +26,7 @@ __all__ = [
     "Mode",
     "NormalPrior",
     "Posterior",
+    "effort_for",
     "find_modes",
     "grid_of",
     "linear_draws",

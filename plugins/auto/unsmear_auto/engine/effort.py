@@ -25,8 +25,6 @@ class Effort:
     """A mixture of a few normals grows if it is this near the best, even if its last component gained little."""
     parts_within: dict[int, float]
     """Other laws take the places of two, or three, normals only if those are this near the best."""
-    draws: int
-    """The effective draws that the models share."""
     unexplained: float
     """Splines are tried only if the other models fall this far short of the pilot's log-likelihood."""
 
@@ -39,7 +37,6 @@ BRIEF = Effort(
     parent_patience=1.0,
     near=-np.inf,
     parts_within={2: 4.0, 3: -np.inf},
-    draws=150,
     unexplained=10.0,
 )
 THOROUGH = Effort(
@@ -50,7 +47,6 @@ THOROUGH = Effort(
     parent_patience=2.0,
     near=1.5,
     parts_within={2: 6.0, 3: 10.0},
-    draws=250,
     unexplained=-np.inf,
 )
 

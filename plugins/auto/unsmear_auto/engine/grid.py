@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from unsmear.toolkit import Array
-from unsmear_auto.engine.effort import Effort, effort_for
+from unsmear_auto.engine.effort import THOROUGH, Effort
 
 LEAST_MASS = 1e-10
 """Every model keeps this mass in every cell, so that no row is impossible, even in floating point."""
@@ -78,16 +78,12 @@ class Grid:
     of_counts: bool
     """Whether the observations are counts."""
     seen: Seen | None = None
+    effort: Effort = THOROUGH
 
     @cached_property
     def n(self) -> float:
         """The number of observations."""
         return float(self.counts.sum())
-
-    @property
-    def effort(self) -> Effort:
-        """How hard to search."""
-        return effort_for(self.n)
 
     @cached_property
     def axis(self) -> Axis:

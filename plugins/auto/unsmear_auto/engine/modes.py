@@ -144,7 +144,7 @@ def find_modes(
         length[moved] = np.minimum(3 * length[moved], 1 / np.maximum(excess, 1))
         failed = active[~higher]
         length[failed] /= 3
-        promised[failed] /= 3
+        promised[failed] /= 3 if grid.effort.trusts_newton else 1
 
         tolerance = grid.effort.tolerance * max(steps / grid.effort.usual_steps, 1) ** 2
         settled |= (np.minimum(promised, 5 * gained) < tolerance) | (length < SHORTEST_STEP)

@@ -16,8 +16,8 @@ from unsmear_auto.engine.search import Fit
 
 # A model is sampled if it is within this many log units of the best, by Laplace's approximation.
 WORTHWHILE, MOST_SAMPLED = 4.5, 14
-# Each gets a first round of draws, and then more until it has its share of the effective ones.
-FEWEST_DRAWS, MOST_DRAWS = 16, 192
+# Each gets a first round of draws, and then more until it has its share of this many effective ones.
+FEWEST_DRAWS, MOST_DRAWS, EFFECTIVE = 16, 192, 250
 MOST_ROUNDS = 6
 # With more parameters, one draw would get all the weight, and the normal approximation is the better one.
 MOST_PARAMETERS = 40
@@ -38,9 +38,7 @@ def sample_fits(grid: Grid, fits: Sequence[Fit], seed: int, rivals: Sequence[flo
         if fit.mode.parameters.size > MOST_PARAMETERS:
             posteriors.append(_by_laplace(fit, seed))
         else:
-            posteriors.append(
-                sample_posterior(grid, fit, rng, grid.effort.draws * math.exp(fit.score - total))
-            )
+            posteriors.append(sample_posterior(grid, fit, rng, EFFECTIVE * math.exp(fit.score - total)))
         best = max(best, posteriors[-1].score)
     return posteriors
 
