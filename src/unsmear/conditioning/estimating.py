@@ -100,7 +100,24 @@ def working_estimate(problem: Problem, pooled: Distribution) -> Prior:
     base = distribution_of(
         fit.mixture, fit.design.link, fit.location.intercept, np.exp(fit.log_scale.intercept)
     )
-    return attrs.evolve(prior, base=base, assumed_sd=sd)
+    return attrs.evolve(prior, base=base, assumed_sd=sd, dependence=_entangled(prior.dependence, fit))
+
+
+def _entangled(dependence: Dependence, fit: Regression) -> Dependence:
+    """With variances that allow for all the other terms. Where rows go unseen, level and spread mimic each other."""
+    of_part = fit.scores.location / fit.priors()[1], fit.scores.log_scale
+    shapes = [[each.values for each in additive.candidates] for additive in fit.predictors[:2]]
+    scores = np.array(
+        [score * each for score, own in zip(of_part, shapes, strict=True) for each in own] + [*of_part]
+    )
+    information = (scores * fit.design.rows.weights) @ scores.T
+    size = np.sqrt(information.diagonal()) + 1e-100
+    factors = iter(np.linalg.inv(information / np.outer(size, size) + 0.01 * np.eye(size.size)).diagonal())
+    location, log_scale = (
+        attrs.evolve(own, terms=[attrs.evolve(term, inflation=float(next(factors))) for term in own.terms])
+        for own in (dependence.location, dependence.log_scale)
+    )
+    return attrs.evolve(dependence, location=location, log_scale=log_scale)
 
 
 def _on_a_grid(problem: Problem) -> Distribution:

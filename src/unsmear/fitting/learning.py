@@ -42,7 +42,7 @@ class Learnt:
         estimate, lower, upper = (f"{odds:.{int(0 < odds < 0.01)}%}" for odds in self.odds)
         return [
             f"A result that is not significant has {estimate} of a significant one's chance of being seen "
-            f"(95% limits {lower} to {upper}). The rest of the fit takes that estimate as known."
+            f"(95% limits {lower} to {upper})."
         ]
 
 

@@ -16,6 +16,7 @@ from unsmear.fitting.bootstrap import with_bootstrap
 from unsmear.fitting.estimating import estimate_of
 from unsmear.fitting.learning import Learnt, learnt_from
 from unsmear.fitting.running import suited
+from unsmear.fitting.unseen_doubt import over_odds
 from unsmear.interfaces.estimator import Estimate, MixingEstimator
 from unsmear.misfit.checking import misfit_of
 from unsmear.misfit.symptoms import funnel
@@ -125,6 +126,8 @@ class Request:
         start = time.perf_counter()
         with one_blas_thread():
             estimate = estimate_of(estimator, self.problem)
+            if (odds := self.learnt.odds) and odds.lower > 0 and estimate.draws:
+                estimate = attrs.evolve(estimate, draws=over_odds(estimate.draws, odds, self.problem))
             if bootstrap:
                 estimate = with_bootstrap(estimate, estimator, self.problem, bootstrap)
         own = estimate.prior.seconds if isinstance(estimate.prior, Answered) and not bootstrap else None

@@ -15,11 +15,13 @@ from unsmear.conditioning.estimating import working_estimate
 from unsmear.data.problem import Problem
 from unsmear.data.resampling import rows_to_resample
 from unsmear.fitting.clusters import estimate_by_clusters
+from unsmear.fitting.unseen_doubt import moved, no_surer
 from unsmear.interfaces.estimator import Estimate, MixingEstimator
 from unsmear.mixtures.seen import before_selection, log_seen
 from unsmear.model.observations import Observations
 from unsmear.model.selection import Selective, unselected
 from unsmear.model.wrapped import layer
+from unsmear.priors.conditional import Conditional
 from unsmear.priors.prior import Prior
 from unsmear.registry.discovery import installed
 
@@ -41,19 +43,19 @@ def estimate_with_unseen(
     )
     if is_able and not is_conditional:
         return pilot
-    if is_conditional:
-        whole = _completed(problem.sample, working_estimate(problem, pilot.distribution), problem.seed)
-    else:
-        whole = _completed(rows_to_resample(problem), pilot.prior, problem.seed)
+    filler = working_estimate(problem, pilot.distribution) if is_conditional else pilot.prior
+    whole = _completed(problem.sample if is_conditional else rows_to_resample(problem), filler, problem.seed)
     estimate = run(
         estimator, Problem(whole, problem.support, problem.seed, precision=problem.precision or "ignore")
     )
     note = "The rows that were not seen were filled in from the fit, so beyond them this is as the default has it."
-    # Its own draws would take the rows that were filled in for observed ones.
-    draws = pilot.draws if estimate.prior.kind == pilot.prior.kind else None
-    return attrs.evolve(
-        estimate, distribution=estimate.prior, draws=draws, bands=None, notes=(*estimate.notes, note)
-    )
+    # Its own draws and variances would take the rows that were filled in for observed ones.
+    prior, draws = estimate.prior, pilot.draws
+    if isinstance(prior, Conditional):
+        draws = draws and moved(draws, pilot.distribution, prior, problem.sample)
+        if isinstance(filler, Conditional):
+            prior = no_surer(prior, filler.dependence)
+    return attrs.evolve(estimate, distribution=prior, draws=draws, bands=None, notes=(*estimate.notes, note))
 
 
 def _completed(rows: Observations, prior: Prior, seed: int) -> Observations:
