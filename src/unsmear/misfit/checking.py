@@ -10,7 +10,15 @@ from unsmear.arrays import Array, thinning, weighted_quantile
 from unsmear.data.problem import Problem
 from unsmear.data.rounding import Rounding
 from unsmear.misfit.cells import Cells, levels
-from unsmear.misfit.symptoms import estimated_errors, is_computed_from_x, isolated_ties, outside, symptom
+from unsmear.misfit.estimated import gain_if_estimated
+from unsmear.misfit.symptoms import (
+    BY_CHANCE,
+    estimated_errors,
+    is_computed_from_x,
+    isolated_ties,
+    outside,
+    symptom,
+)
 from unsmear.model.error_model import ErrorModel
 from unsmear.model.observations import Observations
 from unsmear.model.precision import Precision
@@ -29,6 +37,8 @@ CERTAIN = 1e-7
 ALONE = 4.0
 # An estimator is said to misfit if it does this much worse than the best distribution.
 AVOIDABLE = 0.01
+# Estimated standard errors are mentioned, and refused, if they gain this much log-likelihood over known ones.
+AS_ESTIMATED = (4.0, 12.0)
 # Values are taken for continuous if this share of them are distinct.
 UNTIED = 0.9
 
@@ -78,6 +88,22 @@ def misfit_of(problem: Problem, prior: Prior | None, is_sampled: bool = False) -
     many, rows = rows, rows.take(thinning(len(rows), MOST_ROWS / len(rows)))
     if precision and (found := estimated_errors(rows, many)) and not is_computed_from_x(many, precision):
         return Misfit(found, True)
+    other, gain = _in_cells(problem, prior, rows, grid, precision), gain_if_estimated(rows)
+    if other and other.is_grave:
+        return other
+    if precision and gain > AS_ESTIMATED[0] and not is_computed_from_x(many, precision):
+        return Misfit(BY_CHANCE, gain > AS_ESTIMATED[1])
+    return other
+
+
+def _in_cells(
+    problem: Problem,
+    prior: Prior | None,
+    rows: Observations,
+    grid: Rounding | None,
+    precision: Precision | None,
+) -> Misfit | None:
+    """Any misfit of the rows' histograms."""
     if (
         grid is None
         and (found := isolated_ties(rows))

@@ -14,6 +14,10 @@ from unsmear.model.wrapped import unwrapped
 # refused early because its sign is unmistakable, and the harm is great.
 GRAVE = {"hole": 0.008, "spread": 0.02, "other": 0.05}
 GIVE_DF = " If the standard errors were estimated, give their degrees of freedom, as in Normal(sd=se, df=4)."
+BY_CHANCE = (
+    "The vague rows scatter less than their errors suggest and the precise rows more, "
+    f"just as when standard errors vary by chance.{GIVE_DF}"
+)
 TOO_LITTLE = 0.85
 # The shares of the rows that are called vague, or precise. At this chance, and among this many rows at least, they
 # must scatter less than an error that is merely misstated by this share.
