@@ -6,7 +6,7 @@ from support.samples import two_humps
 
 import unsmear
 from unsmear import Laplace, Normal
-from unsmear_npmle.solver import solve
+from unsmear_npmle.solver import solve, whole_line
 
 
 def npmle(x, error, **keywords):
@@ -90,7 +90,7 @@ def test_an_early_stop_is_reported_with_a_true_bound(rounds):
 @pytest.mark.parametrize("unequal", [False, True])
 def test_binning_loses_almost_nothing(unequal):
     x, sd = two_humps(30_000, unequal=unequal)
-    atoms, gap = solve(unsmear.Observations(x, Normal(sd)), (-np.inf, np.inf), 1e-3, 500)
+    atoms, gap = solve(whole_line(unsmear.Observations(x, Normal(sd)), (-np.inf, np.inf)), 1e-3, 500)
     unbinned = np.log(atoms.mass @ stats.norm.pdf(x, atoms.location[:, None], sd)).sum()
     fit = npmle(x, Normal(sd))
     assert gap <= 1e-3
@@ -111,3 +111,44 @@ def test_precise_and_vague_rows_over_many_segments_reach_the_maximum():
         mass *= likelihood @ (1 / (mass @ likelihood)) / x.size
     assert fit.converged
     assert np.log(mass @ likelihood).sum() == pytest.approx(np.log(marginal).sum(), abs=0.005)
+
+
+@pytest.mark.parametrize("case", ["equal", "unequal", "precise", "bounded and weighted"])
+def test_many_laplace_rows_converge_as_they_are(case):
+    """The gradient is convex between rows, so its largest value at a row bounds the shortfall."""
+    rng = np.random.default_rng(5)
+    sd = {"equal": np.ones(4000), "precise": np.full(4000, 0.05)}.get(case, rng.uniform(0.3, 2, 4000))
+    x = rng.gamma(3, size=4000) + rng.laplace(0, sd * 0.5**0.5)
+    weights, support = (rng.integers(1, 4, 4000), (0, 8)) if "bounded" in case else (np.ones(4000), None)
+    fit = npmle(x, Laplace(sd), weights=weights, support=support, misfit="allow")
+
+    def likelihood(theta):
+        return np.exp(-np.abs(x - theta[:, None]) * 2**0.5 / sd)
+
+    pull = weights / (fit.atom_mass.values @ likelihood(fit.atom_location.values))
+    highest = max(
+        (likelihood(part) @ pull).max() for part in np.split(x.clip(*support or (None, np.inf)), 40)
+    )
+    assert fit.converged
+    assert fit.npmle_rows_fitted == 4000
+    assert highest - weights.sum() == pytest.approx(float(fit.npmle_gap), abs=1e-4)
+    assert fit.npmle_gap <= 0.005
+
+
+def test_a_fit_to_bins_of_other_kinked_rows_says_so():
+    rng = np.random.default_rng(0)
+    fit = npmle(rng.normal(size=4000) + rng.uniform(-1, 1, 4000), unsmear.error_model("uniform", sd=3**-0.5))
+    assert "fitted to narrow bins" in str(fit.unsmear.provenance["notes"])
+
+
+@pytest.mark.parametrize("model", ["stable", "normal"])
+def test_pooling_far_and_vague_rows_keeps_the_bound(model):
+    rng = np.random.default_rng(2)
+    stable = unsmear.error_model("stable", alpha=0.7, scale=0.3)
+    error = stable if model == "stable" else Normal(10 ** rng.uniform(-2.5, 2, 900))
+    x = error.simulate(rng.normal(0, 2, 900), rng)
+    rows = unsmear.Observations(x, error)
+    fit = npmle(x, error, misfit="allow")
+    theta = (x + np.minimum(rows.resolution, 1) * np.linspace(-1, 1, 9)[:, None]).ravel()
+    assert fit.converged
+    assert plain_bound(fit, lambda t: error.log_likelihood(x, t), theta)[1] < 0.02

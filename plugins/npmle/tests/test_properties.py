@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support.samples import additive_samples
 
 import unsmear
-from unsmear_npmle.solver import solve
+from unsmear_npmle.solver import solve, whole_line
 
 
 def npmle(x, error, **keywords):
@@ -67,6 +67,6 @@ def test_weights_equal_repeated_rows(sample):
 def test_binned_agrees_with_unbinned(sample):
     x, sd, model = sample
     rows = unsmear.Observations(x, model(sd))
-    atoms, _ = solve(rows, (-np.inf, np.inf), 1e-3, 500)
+    atoms, _ = solve(whole_line(rows, (-np.inf, np.inf)), 1e-3, 500)
     unbinned = np.log(atoms.mass @ np.exp(rows.log_likelihood(atoms.location))).sum()
     assert npmle(x, model(sd)).log_likelihood == pytest.approx(unbinned, abs=0.02)

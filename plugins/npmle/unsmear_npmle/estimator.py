@@ -8,7 +8,8 @@ import numpy as np
 
 import unsmear
 from unsmear.toolkit import log_marginal, number
-from unsmear_npmle.solver import solve
+from unsmear_npmle.laplace import RawRows, polished
+from unsmear_npmle.solver import solve, whole_line
 
 # Up to this many rows are fitted as they are: it is quick, and the bound then holds for the raw rows.
 FEW_ROWS = 1000
@@ -19,6 +20,12 @@ KINKED_BIN_WIDTH = {"equal": 1 / 32, "unequal": 1 / 8}
 # The bound is n times a ratio's excess over one, which rounding limits to about this.
 FINEST_RATIO = 1e-9
 MOST_RESCUES = 20
+# The tolerance for bins whose fit is only a start for the raw rows.
+ROUGHLY = 30.0
+OF_BINS = (
+    "npmle was fitted to narrow bins, and `converged` is about those. This error's likelihood has corners, "
+    "so the raw rows' log-likelihood may be several units below its maximum."
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -39,8 +46,13 @@ class Npmle(unsmear.MixingEstimator):
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         rows = _rows_to_fit(problem)
         tolerance = max(self.tolerance, FINEST_RATIO * rows.n)
+        is_merged = rows.is_kinked and problem.extent.size > FEW_KINKED_ROWS
+        raw = RawRows.of(problem) if is_merged else None
         for _ in range(MOST_RESCUES):
-            atoms, gap = solve(rows, problem.support, tolerance, self.max_rounds)
+            whole = whole_line(rows, problem.support)
+            atoms, gap = solve(whole, max(tolerance, ROUGHLY) if raw else tolerance, self.max_rounds)
+            if raw:
+                atoms, gap = polished(raw, whole, atoms, tolerance, self.max_rounds)
             distribution = unsmear.Distribution.from_atoms(atoms.location, atoms.mass)
             if not (stranded := _stranded(problem, distribution)):
                 break
@@ -49,8 +61,9 @@ class Npmle(unsmear.MixingEstimator):
         return unsmear.Estimate(
             distribution,
             trouble=None if gap <= tolerance else trouble,
+            notes=(OF_BINS,) if is_merged and not raw and len(rows) < problem.extent.rows else (),
             chosen={"tolerance": tolerance},
-            diagnostics={"gap": gap, "rows_fitted": len(rows)},
+            diagnostics={"gap": gap, "rows_fitted": problem.extent.rows if raw else len(rows)},
         )
 
 

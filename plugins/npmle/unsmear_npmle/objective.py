@@ -32,6 +32,20 @@ class Atoms:
 
 
 @attrs.frozen(eq=False)
+class Pool:
+    """A row whose likelihood between the `ends` is a sum of Chebyshev polynomials."""
+
+    ends: Array
+    coefficients: Array
+    weight: float
+
+    def likelihood(self, theta: Array) -> Array:
+        """L at these points."""
+        u = 2 * (theta - self.ends[0]) / (self.ends[1] - self.ends[0]) - 1
+        return np.asarray(np.polynomial.chebyshev.chebval(u, self.coefficients))
+
+
+@attrs.frozen(eq=False)
 class Objective:
     """sum(w log f) - n sum(mass), where f = background + mass @ L is each row's marginal likelihood.
 
@@ -48,6 +62,13 @@ class Objective:
     """The segment, as points close enough to show every feature of the likelihoods."""
     resolution: Array
     """The scale of those features at each point of the grid."""
+    pool: Pool | None = None
+    """One more row, which stands for many that were left out. It comes last in every array over the rows."""
+
+    @cached_property
+    def weights(self) -> Array:
+        """w, for each row."""
+        return np.append(self.rows.weights, self.pool.weight) if self.pool else self.rows.weights
 
     @cached_property
     def smooth(self) -> bool:
@@ -56,9 +77,13 @@ class Objective:
 
     def likelihood(self, theta: Array) -> Array:
         """L, with shape (point, row)."""
-        matrix = np.empty((theta.size, len(self.rows)))
-        for block in blocks(theta.size, len(self.rows)):
-            scaled_likelihood(self.rows.log_likelihood(theta[block]), self.log_peak, out=matrix[block])
+        matrix, count = np.empty((theta.size, self.weights.size)), len(self.rows)
+        for block in blocks(theta.size, count):
+            scaled_likelihood(
+                self.rows.log_likelihood(theta[block]), self.log_peak, out=matrix[block, :count]
+            )
+        if self.pool:
+            matrix[:, count] = self.pool.likelihood(theta)
         return matrix
 
     def marginal(self, atoms: Atoms) -> Array:
@@ -70,7 +95,7 @@ class Objective:
 
     def rise(self, before: Atoms, marginal_before: Array, after: Atoms, marginal_after: Array) -> float:
         """The objective's change, taken row by row since it is tiny beside the objective itself."""
-        gain = self.rows.weights @ np.log(marginal_after / marginal_before)
+        gain = self.weights @ np.log(marginal_after / marginal_before)
         return float(gain - self.n * (after.mass.sum() - before.mass.sum()))
 
     def resolution_at(self, theta: Array) -> Array:

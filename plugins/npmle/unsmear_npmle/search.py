@@ -26,7 +26,7 @@ class Search:
 
         `careful` climbs to the peaks from the first round, as suits atoms that may be optimal already.
         """
-        objective, weights = self.objective, self.objective.rows.weights
+        objective, weights = self.objective, self.objective.weights
         location, mass, likelihood = atoms.location, atoms.mass, objective.likelihood(atoms.location)
         guessed = np.inf
         for done in range(rounds + 1):

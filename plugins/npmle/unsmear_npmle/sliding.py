@@ -47,7 +47,7 @@ def _merge(objective: Objective, atoms: Atoms, within: float) -> Atoms:
 
 def _newton_step(objective: Objective, atoms: Atoms) -> tuple[Atoms, Array, float]:
     """A step in masses and locations together. Gives the atoms, their marginal and the rise."""
-    size, weights = atoms.mass.size, objective.rows.weights
+    size, weights = atoms.mass.size, objective.weights
     lowest, highest = objective.grid[[0, -1]]
     value, slope, curvature = objective.derivatives(atoms.location)
     marginal = objective.background + atoms.mass @ value

@@ -16,11 +16,8 @@ POINTS_PER_RESOLUTION = 4
 ROUNDS_PER_VISIT = 20
 
 
-def solve(
-    rows: unsmear.Observations, support: tuple[float, float], tolerance: float, max_rounds: int
-) -> tuple[Atoms, float]:
+def solve(whole: Objective, tolerance: float, max_rounds: int) -> tuple[Atoms, float]:
     """The atoms, and a bound on how far their log-likelihood is below the maximum."""
-    whole = _whole_line(rows, support)
     atoms, highest = _search(whole, tolerance / whole.n / 3, max_rounds)
     # The search's atoms prove a ceiling on the objective. Joining them can only use up the room left.
     total = atoms.mass.sum()
@@ -42,7 +39,7 @@ def _search(whole: Objective, slack: float, max_rounds: int) -> tuple[Atoms, flo
         # Over several segments, the maximum holds only for a sweep that changed nothing.
         if one_segment or rounds_taken == 0:
             break
-        atoms = rebalanced(whole, atoms, slack / 4)
+        atoms = Atoms(atoms.location, rebalanced(whole, atoms, slack / 4, shifted=False)).tidy()
     return atoms, float(highest)
 
 
@@ -53,7 +50,8 @@ def _improve(
     return better, (highest, done)
 
 
-def _whole_line(rows: unsmear.Observations, support: tuple[float, float]) -> Objective:
+def whole_line(rows: unsmear.Observations, support: tuple[float, float]) -> Objective:
+    """The objective over all the values at which these rows could put an atom."""
     log_peak = rows.error.log_likelihood(rows.x, np.clip(rows.centre, *support))
     if np.any(log_peak == np.inf) or (
         isinstance(rows.error, unsmear.AdditiveError) and rows.error.has_pole()

@@ -12,6 +12,7 @@ import numpy as np
 
 from unsmear.toolkit import Array, Indices, weight_step
 from unsmear_npmle.objective import Atoms, Objective
+from unsmear_npmle.pooling import pooled
 
 T = TypeVar("T")
 
@@ -38,39 +39,47 @@ def sweep(
         inside = (atoms.location >= part.grid[0]) & (atoms.location <= part.grid[-1])
         own, rest = atoms.take(inside), atoms.take(~inside)
         part = attrs.evolve(part, background=np.maximum(marginal[seen] - part.marginal(own), 0))
-        own, outcome = visit(part, own)
-        marginal[seen] = part.marginal(own)
+        before, (own, outcome) = own, visit(pooled(part, own, marginal[seen]), own)
+        if not np.array_equal(own.mass, before.mass):
+            marginal[seen] = part.marginal(own)
         atoms = Atoms(np.concatenate([rest.location, own.location]), np.concatenate([rest.mass, own.mass]))
         outcomes.append(outcome)
     return atoms.tidy(), outcomes
 
 
-def rebalanced(whole: Objective, atoms: Atoms, slack: float) -> Atoms:
-    """The same places, with masses that suit all the segments at once.
+def rebalanced(
+    whole: Objective, atoms: Atoms, slack: float, shifted: bool, gradient: Array | None = None
+) -> Array:
+    """Masses for the same places that suit all the segments at once.
 
     Vague rows tie the segments together, which takes many passes. With the atoms held still, those are cheap.
+    If the rows are bins, the raw rows' `gradient`, n D at the atoms, corrects their slope for one pass.
     """
-    mass, marginal, held, room = atoms.mass.copy(), np.zeros(len(whole.rows)), [], MOST_HELD
-    for part, seen, own in _shared_out(whole, atoms):
-        if 0 < (size := mass[own].size * seen.size) <= room:
+    mass, start, parts, room = atoms.mass.copy(), np.zeros(len(whole.rows)), [], MOST_HELD
+    for part, seen, own in _shared_out(whole, atoms, shifted):
+        if mass[own].size:
             likelihood = part.likelihood(atoms.location[own])
-            held.append((own, seen, likelihood))
-            marginal[seen] += mass[own] @ likelihood
-            room -= size
-        else:
-            marginal[seen] += part.marginal(atoms.take(own))
-    for _ in range(MOST_PASSES):
+            start[seen] += mass[own] @ likelihood
+            room -= likelihood.size
+            parts.append((part, seen, own, likelihood if room > 0 else None))
+    marginal, lift = start.copy(), np.zeros(mass.size)
+    for done in range(MOST_PASSES if gradient is None else 1):
         settled = True
-        for own, seen, likelihood in held:
-            weights, before = whole.rows.weights[seen], marginal[seen]
-            excess = likelihood @ (weights / before) / whole.n - 1
+        for part, seen, own, held in parts:
+            if held is None and done:
+                break
+            likelihood = part.likelihood(atoms.location[own]) if held is None else held
+            weights, before = part.rows.weights, marginal[seen]
+            if gradient is not None:
+                lift[own] = gradient[own] - likelihood @ (weights / start[seen])
+            excess = (likelihood @ (weights / before) + lift[own]) / whole.n - 1
             if np.where(mass[own] > 0, np.abs(excess), excess).max() > slack:
-                better = weight_step(likelihood, weights, mass[own], before, whole.n)
+                better = weight_step(likelihood, weights, mass[own], before, whole.n, lift[own])
                 marginal[seen] += (better - mass[own]) @ likelihood
                 mass[own], settled = better, False
         if settled:
             break
-    return Atoms(atoms.location, mass).tidy()
+    return mass
 
 
 def marginal_of(whole: Objective, atoms: Atoms) -> Array:
@@ -81,11 +90,14 @@ def marginal_of(whole: Objective, atoms: Atoms) -> Array:
     return marginal
 
 
-def _shared_out(whole: Objective, atoms: Atoms) -> Iterator[tuple[Objective, Indices, slice]]:
+def _shared_out(
+    whole: Objective, atoms: Atoms, shifted: bool = False
+) -> Iterator[tuple[Objective, Indices, slice]]:
     """The segments, each with its own atoms."""
     start = 0
-    for part, seen in _segments(whole, shifted=False):
-        stop = int(np.searchsorted(atoms.location, part.grid[-1], side="right"))
+    for part, seen in _segments(whole, shifted):
+        end = part.grid[-1] if part.grid[-1] < whole.grid[-1] else np.inf
+        stop = int(np.searchsorted(atoms.location, end, side="right"))
         yield part, seen, slice(start, stop)
         start = stop
 

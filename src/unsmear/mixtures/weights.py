@@ -19,15 +19,18 @@ MOST_STEPS = 500
 FIRST_COMPONENTS = 24
 
 
-def weight_step(likelihood: Array, counts: Array, mass: Array, marginal: Array, n: float) -> Array:
+def weight_step(
+    likelihood: Array, counts: Array, mass: Array, marginal: Array, n: float, lift: Array | float = 0.0
+) -> Array:
     """Better masses, or the same ones if no step helps.
 
     `marginal` is `mass @ likelihood`, plus the part of any components that are held fixed.
+    `lift @ mass` is added to the objective.
     """
     from scipy.optimize import nnls
 
     root = likelihood * (np.sqrt(counts) / marginal)
-    gradient = root @ np.sqrt(counts) - n
+    gradient = root @ np.sqrt(counts) - n + lift
     hessian = root @ root.T
     # A component that hardly any row can see still needs curvature enough to keep its step finite.
     scale = np.sqrt(np.maximum(hessian.diagonal(), RIDGE * n))
@@ -41,7 +44,10 @@ def weight_step(likelihood: Array, counts: Array, mass: Array, marginal: Array, 
     change = (step @ likelihood) / marginal
     size = (1 - LEAST_SHARE_KEPT) / max(-change.min(), 1 - LEAST_SHARE_KEPT)
     for _ in range(HALVINGS):
-        if counts @ np.log1p(size * change) - n * size * step.sum() >= size * (gradient @ step) / 4:
+        if (
+            counts @ np.log1p(size * change) + size * np.sum((lift - n) * step)
+            >= size * (gradient @ step) / 4
+        ):
             return proposal if size == 1 else mass + size * step
         size /= 2
     return mass
