@@ -60,8 +60,6 @@ def rows():
     for x, sd in (sample(ROWS // 100, False), equal, many):
         yield row("gmodel", x, sd, "deconvolveR", run_r("deconvolveR", DECONVOLVER_EQUAL, x, sd, repeats=5))
     yield row("gmodel", *unequal, "deconvolveR", run_r("deconvolveR", DECONVOLVER_UNEQUAL, *unequal))
-    few = sample(ROWS // 100, True)
-    yield row("auto", *few, "ashr", run_r("ashr", ASHR, *few, repeats=3), with_posterior=True)
 
 
 if __name__ == "__main__":

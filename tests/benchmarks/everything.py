@@ -16,6 +16,7 @@ from peers import ONE_THREAD
 HERE = Path(__file__).parent
 SECTIONS = {
     "peers": "against_r.py",
+    "small": "small_data.py",
     "vectors": "vectors_against_r.py",
     "estimators": "each_estimator.py",
     "errors": "each_error_model.py",

@@ -232,3 +232,35 @@ def test_a_tabulated_quantile_crosses_a_valley_where_the_direct_one_does():
             assert np.all(
                 np.abs(whole[name].values[part] - direct[name].values) < 3e-3 * direct["posterior_sd"].values
             )
+
+
+@pytest.mark.parametrize("size", [0.05, 0.5, 4])
+def test_rows_that_share_a_smoothed_prior_match_the_closed_form(size):
+    """Hundreds of rows with normal errors take a short cut. Their tiniest chances must keep their digits too."""
+    rng = np.random.default_rng(0)
+    sd = size * rng.uniform(0.3, 2, 400)
+    x, shrink = rng.normal(1, np.hypot(1, sd)), 1 / (1 + sd**2)
+    prior = Distribution.from_scipy(stats.norm(1), pieces=4000, reach=12)
+    rows = unsmear.posterior(prior, x, Normal(sd))
+    assert_matches(rows, stats.norm(1 + shrink * (x - 1), np.sqrt(shrink) * sd), 0)
+    found = log_marginal(prior, unsmear.Observations(x, Normal(sd)))
+    assert_allclose(found, stats.norm(1, np.hypot(1, sd)).logpdf(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("origin", [0, 1e9])
+def test_the_short_cut_leaves_rows_in_gaps_and_far_out_to_the_general_method(origin):
+    rng = np.random.default_rng(1)
+    prior = Distribution.from_pieces(origin + np.array([-9, 0, 3, 20]), origin + np.array([-4, 0, 5, 20]), 1)
+    x, sd = origin + rng.uniform(-14, 26, 300), rng.uniform(0.4, 1.2, 300)
+    together = unsmear.posterior(prior, x, Normal(sd), null=origin)
+    parts = [
+        unsmear.posterior(prior, x[k : k + 30], Normal(sd[k : k + 30]), null=origin)
+        for k in range(0, 300, 30)
+    ]
+    apart = xr.concat(parts, "obs", combine_attrs="drop")
+    for name in ("posterior_mean", "posterior_sd", "lower", "upper"):
+        assert np.all(
+            abs(together[name].values - apart[name].values) <= 1e-4 * apart.posterior_sd.values + 1e-6
+        )
+    for name in ("prob_above", "lfsr", "lfdr"):
+        assert_allclose(together[name], apart[name], rtol=3e-4, atol=1e-290)

@@ -40,12 +40,10 @@ class Normal(ScaleFamily):
 
     def log_pdf(self, e: Array) -> Array:
         # Most of a large fit's time is spent here, so the scaling is fused with the formula, in place.
-        log = e * (1 / (SQRT_2 * self.sd))
+        log = np.asarray(e * (1 / (SQRT_2 * self.sd)))
         with np.errstate(over="ignore"):
             log *= log
-        log *= -1
-        log -= np.log(self.sd * math.sqrt(2 * math.pi))
-        return log
+        return np.asarray(np.subtract(-np.log(self.sd * math.sqrt(2 * math.pi)), log, out=log))
 
     def _log_pdf(self, z: Array) -> Array:
         return -(z * z + math.log(2 * math.pi)) / 2

@@ -21,7 +21,7 @@ def scaled_likelihood(
     scaled: Array = np.subtract(
         log_likelihood, log_likelihood.max(axis=0) if log_unit is None else log_unit, out=out
     )
-    np.maximum(scaled, LOG_FLOOR, out=scaled)
+    scaled.clip(LOG_FLOOR, np.inf, out=scaled)
     return np.exp(scaled, out=scaled)
 
 

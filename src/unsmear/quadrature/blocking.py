@@ -11,6 +11,8 @@ from unsmear.model.pieces import Pieces
 
 # Pieces are kept or left out in runs of this many, for this many neighbouring rows at a time.
 RUN = 4
+# If there would be more runs than this, a first look is at runs this many times as long.
+MOST_RUNS, LONGER = 100, 8
 ROWS_TOGETHER = 512
 FEWEST_PIECES = 96
 # Neighbours have resolutions within this factor.
@@ -65,9 +67,11 @@ def neighbours(rows: Observations) -> Iterator[Indices]:
         yield from (alike[run] for run in chunks(alike.size, ROWS_TOGETHER))
 
 
-def _mattering(prior: Pieces, pieces: Indices, rows: Observations) -> Indices:
+def _mattering(prior: Pieces, pieces: Indices, rows: Observations, run: int = RUN) -> Indices:
     """Bounds each run's weight by the likelihood at its nearest and its farthest point."""
-    first = np.arange(0, pieces.size, RUN)
+    if pieces.size > MOST_RUNS * run:
+        pieces = _mattering(prior, pieces, rows, LONGER * run)
+    first = np.arange(0, pieces.size, run)
     lower, upper = prior.lower[pieces[first]], np.maximum.reduceat(prior.upper[pieces], first)
     log_mass = np.log(np.add.reduceat(prior.mass[pieces], first))[:, None]
     at_most = (
@@ -75,7 +79,7 @@ def _mattering(prior: Pieces, pieces: Indices, rows: Observations) -> Indices:
     )
     at_least = np.minimum(rows.log_likelihood(lower), rows.log_likelihood(upper)) + log_mass
     matters = (at_most >= np.minimum(at_least.max(axis=0), at_most.max(axis=0)) - NEGLIGIBLE).any(axis=1)
-    return np.compress(np.repeat(matters, RUN)[: pieces.size], pieces)
+    return np.compress(np.repeat(matters, run)[: pieces.size], pieces)
 
 
 def _cut_for(prior: Pieces, rows: Observations) -> Pieces:

@@ -17,6 +17,8 @@ NODES = 3
 STEEP = 1.2
 # That error is about change**6 / 4e5. This log allowance keeps it under 1e-7 of the row's heaviest piece.
 NEGLIGIBLE = 3.5
+# Up to this change, a finer rule on each half of the piece is enough.
+MILD = 6.0
 
 
 @attrs.frozen(eq=False)
@@ -49,7 +51,7 @@ def integrate(
     top = log.max(axis=0)
     with np.errstate(invalid="ignore"):
         log -= top
-    np.fmax(log, LOG_FLOOR, out=log)
+    _floored(log)
     lowest = log.min(axis=0)
     share = np.exp(log, out=log)
     share *= (rule[:, None] * (1 + prior.tilt * u[:, None]))[:, :, None]
@@ -75,15 +77,18 @@ def integrate(
     rough = _steep_that_matter(steep, lowest, log_weight)
     if exact_at is not None:
         rough[exact_at] = steep[exact_at]
-    _mark_unseen(rough, steep, prior, rows)
+    unseen = _unseen(steep, prior, rows)
+    rough |= unseen
     rough[prior.is_atom] = False
-    piece, row = np.divmod(np.flatnonzero(rough), len(rows))
-    for block in blocks(piece.size, 32):
-        at = piece[block], row[block]
-        log_average, *within = pairs_of(prior, at[0], rows.take(at[1])).integrate()
-        log_weight[at] = log_average + log_mass[at[0], 0]
-        if moments:
-            mean[at], variance[at] = within
+    pairs = np.flatnonzero(rough)
+    is_mild = (lowest.take(pairs) > -MILD) & ~unseen.take(pairs)
+    for in_halves, some in ((True, pairs[is_mild]), (False, pairs[~is_mild])):
+        for block in blocks(some.size, 8 if in_halves else 32):
+            at = np.divmod(some[block], len(rows))
+            log_average, *within = pairs_of(prior, at[0], rows.take(at[1])).integrate(in_halves)
+            log_weight[at] = log_average + log_mass[at[0], 0]
+            if moments:
+                mean[at], variance[at] = within
     return PieceIntegrals(log_weight, rough, mean, variance)
 
 
@@ -100,9 +105,9 @@ def _steep_that_matter(steep: Mask, lowest: Array, log_weight: Array) -> Mask:
     return np.asarray(at_most > log_weight.max(axis=0) - NEGLIGIBLE)
 
 
-def _mark_unseen(rough: Mask, steep: Mask, prior: Pieces, rows: Observations) -> None:
-    """Mark the pairs with a feature that the nodes could miss: a narrow peak, or a kink."""
-    centre, resolution = rows.centre, rows.resolution
+def _unseen(steep: Mask, prior: Pieces, rows: Observations) -> Mask:
+    """The pairs with a feature that the nodes could miss: a narrow peak, or a kink."""
+    centre, resolution, rough = rows.centre, rows.resolution, np.zeros_like(steep)
     wide = np.flatnonzero(prior.width > resolution.min())
     if wide.size:
         distance = np.maximum(prior.lower[wide, None] - centre, centre - prior.upper[wide, None])
@@ -117,13 +122,14 @@ def _mark_unseen(rough: Mask, steep: Mask, prior: Pieces, rows: Observations) ->
         piece = np.maximum(np.searchsorted(prior.lower, kink) - 1, 0)
         inside = np.flatnonzero((kink > prior.lower[piece]) & (kink < prior.upper[piece]))
         rough[piece[inside], inside] = True
+    return rough
 
 
 def log_sum(log: Array) -> Array:
     """log(sum(exp(log))) over the first axis, which may be empty."""
     top = log.max(axis=0, initial=-np.inf)
     shifted = log - np.where(np.isfinite(top), top, 0)
-    np.maximum(shifted, LOG_FLOOR, out=shifted)
+    shifted.clip(LOG_FLOOR, np.inf, out=shifted)
     return np.asarray(top + np.log(np.exp(shifted, out=shifted).sum(axis=0) if len(log) else 1.0))
 
 
@@ -131,7 +137,12 @@ def normalised(log: Array) -> tuple[Array, Array]:
     """The log of each column's total weight, and the weights over it. `log` is overwritten."""
     top = log.max(axis=0)
     log -= np.where(np.isfinite(top), top, 0)
-    weight = np.exp(np.fmax(log, LOG_FLOOR, out=log), out=log)
+    weight = np.exp(_floored(log), out=log)
     total = weight.sum(axis=0)
     weight *= 1 / total
     return top + np.log(total), weight
+
+
+def _floored(log: Array) -> Array:
+    """In place, with NaN put at the floor too. numpy does this twice as quickly against a row as against a number."""
+    return np.asarray(np.fmax(log, np.full(log.shape[-1], LOG_FLOOR), out=log))

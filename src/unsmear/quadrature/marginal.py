@@ -8,13 +8,17 @@ from unsmear.model.observations import Observations
 from unsmear.model.pieces import Pieces
 from unsmear.quadrature.blocking import FEWEST_PIECES, row_blocks
 from unsmear.quadrature.integrals import integrate, log_sum
-from unsmear.quadrature.smoothed import smoothed_summaries
+from unsmear.quadrature.smoothed import bell, smoothed_summaries
 from unsmear.quadrature.tiles import RowFunction, Tabulated, sample_of
 
 # The highest Chebyshev terms of a tile may be this large. The error itself is far smaller, and averages out.
 TOLERANCE = 1e-5
 # Summing over this many atoms costs about as much as interpolating.
 FEW_ATOMS = 32
+# In sds. Normal likelihoods that are made by a matrix product keep ten digits over this range.
+WIDEST_RANGE = 1000
+# A plain sum under this may come from the floor under its terms.
+FAINT = 1e-130
 
 
 def log_marginal(prior: Pieces, rows: Observations) -> Array:
@@ -37,17 +41,30 @@ class _LogMarginal(RowFunction):
         if not self.prior.is_atom.all() or len(self.prior) >= FEWEST_PIECES:
             return self._in_logs(rows)[None]
         # A plain sum is the quickest. Rows that it would underflow are done again.
-        total = np.empty(len(rows))
+        total, places, origin = np.empty(len(rows)), self.prior.lower, np.mean(self.prior.ends)
+        x, sd, is_normal = rows.x - origin, rows.resolution, self._suits_bells(rows)
         for block in blocks(len(rows), len(self.prior)):
-            log = rows.take(block).log_likelihood(self.prior.lower)
-            total[block] = self.prior.mass @ np.exp(np.maximum(log, LOG_FLOOR, out=log), out=log)
-        values = np.log(total, out=total)
-        faint = np.flatnonzero(values < LOG_FLOOR + 50)
+            if is_normal:
+                likelihood = bell(places - origin, x[block], sd[block])
+            else:
+                log = rows.take(block).log_likelihood(places)
+                likelihood = np.exp(log.clip(LOG_FLOOR, np.inf, out=log), out=log)
+            total[block] = self.prior.mass @ likelihood
+        faint = np.flatnonzero(total < FAINT)
+        values = np.log(total / (np.sqrt(2 * np.pi) * sd) if is_normal else total)
         values[faint] = self._in_logs(rows.take(faint))
         return values[None]
 
     def can_interpolate(self, rows: Observations) -> bool:
-        return is_worth_interpolating(self.prior, rows)
+        return is_worth_interpolating(self.prior, rows) and not (
+            len(self.prior) < 2 * FEW_ATOMS and self._suits_bells(rows)
+        )
+
+    def _suits_bells(self, rows: Observations) -> bool:
+        """Whether the errors are normal, and not so small beside the atoms' range that digits would be lost."""
+        if rows.error.name != "normal" or not self.prior.is_atom.all():
+            return False
+        return bool(np.ptp(self.prior.ends) < WIDEST_RANGE * rows.resolution.min(initial=np.inf))
 
     def smoothly(self, rows: Observations) -> tuple[Array, Array]:
         return self.directly(rows), np.full((1, len(rows)), TOLERANCE)

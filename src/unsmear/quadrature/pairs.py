@@ -34,9 +34,14 @@ class Pairs:
         """Some of the pairs."""
         return type(self)(self.rows.take(pairs), self.lower[pairs], self.upper[pairs], self.tilt[pairs])
 
-    def integrate(self) -> tuple[Array, Array, Array]:
-        """The log of the likelihood averaged over the piece, and theta's mean and variance within it."""
-        mesh = self._mesh()
+    def integrate(self, in_halves: bool = False) -> tuple[Array, Array, Array]:
+        """The log of the likelihood averaged over the piece, and theta's mean and variance within it.
+
+        `in_halves` is much quicker, and does for a likelihood with no sharp feature in the piece.
+        """
+        mesh = (
+            np.array([self.lower, (self.lower + self.upper) / 2, self.upper]) if in_halves else self._mesh()
+        )
         theta, height, log_scale = self._integrand(mesh)
         weight = height * gauss_rule(NODES)[1][:, None, None] * np.diff(mesh, axis=0)
         total = weight.sum(axis=(0, 1))

@@ -29,7 +29,7 @@ NEAR_NULL = np.array([0.06, 0.15, 0.3])
 # In a row's own sds: how far the points reach, and the distance beyond which a chance is zero in floating point.
 REACH, UNREACHABLE = 7.5, 40.0
 # A product of two factors above this does not underflow.
-LOG_FLOOR = -345.0
+LOG_FLOOR, LOG_2 = -345.0, np.log(2)
 # A sum is trusted if what it may have left out is under this share of it.
 TOLERANCE = 1e-6
 # A posterior under this share of its row's peak likelihood may lie where that is too steep for the pieces.
@@ -74,7 +74,7 @@ class Smoothed:
         powers = np.stack([mass, mass * nodes, mass * nodes**2])
         weight, moments = np.empty((len(pieces), points.size)), np.zeros((3, points.size))
         for block in blocks(len(pieces), NODES * points.size):
-            near = _bell(nodes[block].ravel(), points, blur)
+            near = bell(nodes[block].ravel(), points, blur)
             np.matmul(mass[block, None], near.reshape(-1, NODES, points.size), out=weight[block, None])
             moments += powers[:, block].reshape(3, -1) @ near
         return cls(
@@ -90,7 +90,7 @@ class Smoothed:
         around = np.empty((2, *piece.shape))
         running = np.cumsum(np.vstack([0 * self.points, self.weight]), axis=0) if levels.size else self.weight
         for block in blocks(x.size, self.points.size):
-            kernel = _bell(self.points, x[block] - self.origin, sd[block])
+            kernel = bell(self.points, x[block] - self.origin, sd[block])
             totals[:, block] = self.totals @ kernel
             if levels.size:
                 target = levels * totals[0, block]
@@ -181,11 +181,12 @@ def _nearest(prior: Pieces, null: float | None) -> Array:
     return np.array([[lower], [null if at.any() else np.inf], [upper]])
 
 
-def _bell(first: Array, second: Array, sd: Array | float) -> Array:
+def bell(first: Array, second: Array, sd: Array | float) -> Array:
     """exp(-z**2 / 2) with shape (first, second), where z is their distance in the second's `sd`."""
     # The exponent is a quadratic, so one matrix product makes it. Both are near zero, so little cancels.
-    curvature = np.broadcast_to(-0.5 / np.square(sd), second.shape)
+    curvature = np.broadcast_to(-0.5 / LOG_2 / np.square(sd), second.shape)
     log = np.array([first**2, -2 * first, np.ones_like(first)]).T @ (
         curvature * second ** np.arange(3)[:, None]
     )
-    return np.asarray(np.exp(np.maximum(log, LOG_FLOOR, out=log), out=log))
+    # These two are twice as quick as maximum and exp.
+    return np.asarray(np.exp2(log.clip(LOG_FLOOR / LOG_2, np.inf, out=log), out=log))
