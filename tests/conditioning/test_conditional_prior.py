@@ -84,3 +84,14 @@ def test_doubt_about_a_log_rate_does_not_raise_far_rates_to_a_power():
     found = unsmear.posterior(prior, [0], error, covariates={"z": [1.0]})
     theta = base.quantile(stats.norm.cdf(U)) * np.random.default_rng(0).lognormal(0, 0.2, U.size)
     assert found.posterior_sd.item() == pytest.approx(theta.std(), rel=0.8)
+
+
+def test_higher_odds_of_an_effect_give_the_moments_of_the_reweighted_mixture():
+    def term(chance):
+        draws = np.where(np.arange(U.size) % 10 < 10 * chance, 2 + U, 0)
+        return Term(["z"], [], chance, [draws.mean()], [[draws.var()]], [0])
+
+    found, even = term(0.2).likelier(4), term(0.5)
+    assert found.probability == pytest.approx(0.5)
+    assert found.coefficients == pytest.approx(even.coefficients, abs=1e-3)
+    assert found.covariance == pytest.approx(even.covariance, abs=1e-3)

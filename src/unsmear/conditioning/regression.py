@@ -28,8 +28,6 @@ Form: TypeAlias = Literal["shifted", "proportional", "null"]
 
 # The prior chance of an effect of precision, and the expected number of effects among very many covariates.
 PRECISION_CHANCE, EXPECTED_EFFECTS = 0.2, 2.0
-# Rows of different precision that differ in level are different kinds of row, and as likely as not differ in spread.
-ALSO_SPREAD = 0.5
 # The rounds in which effects on the scale start, and in which pairs are tried.
 FIRST_SCALE, FIRST_PAIRS = 2, 3
 MOST_RESTARTS = 5
@@ -190,9 +188,6 @@ class Regression:
             response = (offset + scores.location / information) * scale / self.priors()[1]
             self.location.fit(response, counts * information, [])
         else:
-            for level, spread in zip(self.location.candidates, self.log_scale.candidates, strict=False):
-                if done == FIRST_SCALE and level.names == (self.design.precision,):
-                    spread.chance += level.probability * (ALSO_SPREAD - spread.chance)
             step(self.log_scale, scores.log_scale, of_scale, done >= FIRST_SCALE)
             self._fit_location(location + scale * scores.location / information, information / scale**2, done)
         now = self.priors()

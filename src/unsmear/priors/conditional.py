@@ -171,8 +171,8 @@ class Conditional(Prior):
         return pooled(base, maps, self.typical_weights, dependence.null)
 
     def blurred(self) -> Self:
-        """With the base smoothed by the doubt about a row's location and scale. Widening leaves humps as sharp."""
-        dependence, law, variance = self.dependence, self.base, self._moments[1]
+        """For intervals: with the base smoothed by the doubt about a row's effects, as widening leaves humps sharp."""
+        dependence, law, variance = self.dependence.wary(), self.base, self._moments[1]
         effects, smooth, link = dependence.at(self.typical), law.take(~law.is_atom), dependence.link
         _, of_scale = dependence.log_scale.at(dependence.axes, self.typical, self.typical_weights.size)
         share = effects.doubt / (effects.doubt + variance * effects.scale**2) + of_scale
@@ -183,7 +183,8 @@ class Conditional(Prior):
         middle = link(smooth.lower + smooth.mean_offset).clip(-1e200, 1e200)
         mass = law.mass.copy()
         mass[~law.is_atom] = smooth.mass @ np.diff(ndtr((edges - middle[:, None]) / np.sqrt(blur)))
-        return attrs.evolve(self, base=Distribution.from_pieces(law.lower, law.upper, mass, law.tilt))
+        base = Distribution.from_pieces(law.lower, law.upper, mass, law.tilt)
+        return attrs.evolve(self, base=base, dependence=dependence)
 
     def variables(self) -> dict[str, Any]:
         return {

@@ -21,6 +21,8 @@ from unsmear.priors.effects import Axis, Features, Predictor, Term
 LARGEST_LOG_SCALE, LARGEST_LOGIT = 6.0, 12.0
 # A row is beyond the fitted range once it is outside by this share of that range. New rows often pass it a little.
 MARGIN = 0.05
+# Where the level depends on precision, this factor makes the odds even that the spread does too.
+ALSO_SPREAD = 4.0
 # Rows whose effects are evaluated at once, so that their polynomials stay in cache.
 BLOCK_ROWS = 8192
 
@@ -117,6 +119,13 @@ class Dependence:
         beyond = [self.axes[name].is_beyond(features[name], MARGIN) for name in features if name in self.axes]
         ordinary = (rows.resolution > 0) & (rows.resolution < np.inf)
         return np.asarray(np.any(beyond, axis=0) & ordinary)
+
+    def wary(self) -> Self:
+        """For intervals, which a missed effect on the spread harms far more than a false one does."""
+        names = (self.precision.name,) if self.precision else ()
+        level = sum(term.probability for term in self.location.terms if term.names == names)
+        terms = [t.likelier(ALSO_SPREAD**level) if t.names == names else t for t in self.log_scale.terms]
+        return attrs.evolve(self, log_scale=attrs.evolve(self.log_scale, terms=terms))
 
     def drawn(self, rng: np.random.Generator) -> Self:
         """With a draw from the posterior of every term."""

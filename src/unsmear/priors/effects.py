@@ -129,6 +129,17 @@ class Term:
         slope = axes[self.numbers[0]].warped(features[self.numbers[0]]) - self.centre if self.numbers else 1.0
         return slope * self.coefficients[group], slope**2 * self.covariance[group]
 
+    def likelier(self, factor: float) -> Self:
+        """A smooth term, as it would be if the prior odds of there being any were this many times higher."""
+        ratio = factor / (1 + (factor - 1) * self.probability)
+        spread = ratio * (self.covariance + (1 - ratio) * np.outer(self.coefficients, self.coefficients))
+        return attrs.evolve(
+            self,
+            probability=ratio * self.probability,
+            coefficients=ratio * self.coefficients,
+            covariance=spread,
+        )
+
     def drawn(self, rng: np.random.Generator) -> Self:
         """The term with a draw from the posterior of its coefficients."""
         if self.categories:
