@@ -264,3 +264,28 @@ def test_the_short_cut_leaves_rows_in_gaps_and_far_out_to_the_general_method(ori
         )
     for name in ("prob_above", "lfsr", "lfdr"):
         assert_allclose(together[name], apart[name], rtol=3e-4, atol=1e-290)
+
+
+@pytest.mark.parametrize("count", [30, 300])
+@pytest.mark.parametrize("tail", [1e-3, 1e-4, 1e-6, 1e-9])
+def test_intervals_reach_far_into_the_tails(count, tail):
+    rng = np.random.default_rng(0)
+    x, sd = rng.uniform(-3, 33, count), rng.uniform(0.5, 1.5, count)
+    rows = unsmear.posterior(Distribution.from_pieces([0], [30], 1), x, Normal(sd), level=1 - 2 * tail)
+    assert_allclose(rows["lower"], x + sd * stats.truncnorm.ppf(tail, -x / sd, (30 - x) / sd), atol=1e-3)
+    assert_allclose(rows["upper"], x - sd * stats.truncnorm.ppf(tail, (x - 30) / sd, x / sd), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_many_rows_with_minute_or_vast_errors_keep_their_own_value_or_the_prior():
+    x, sd = np.linspace(1, 2, 210), np.repeat([1e-200, 0.1, 1e200], 70)
+    rows = unsmear.posterior(Distribution.from_pieces([0], [4], 1), x, Normal(sd))
+    assert_allclose(rows["posterior_mean"], np.where(sd > 1, 2, x), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_likelihood_of_atoms_holds_in_minute_units():
+    x, unit = np.linspace(-2, 3, 100), 1e-155
+    rows = unsmear.Observations(unit * x, Normal(unit))
+    found = log_marginal(Distribution.from_atoms([0, unit], [0.5, 0.5]), rows)
+    assert_allclose(found + np.log(unit), np.log((stats.norm.pdf(x) + stats.norm.pdf(x, 1)) / 2))

@@ -8,7 +8,7 @@ from unsmear.model.observations import Observations
 from unsmear.model.pieces import Pieces
 from unsmear.quadrature.blocking import FEWEST_PIECES, row_blocks
 from unsmear.quadrature.integrals import integrate, log_sum
-from unsmear.quadrature.smoothed import bell, smoothed_summaries
+from unsmear.quadrature.smoothed import LEAST_SD, MOST_SD, bell, smoothed_summaries
 from unsmear.quadrature.tiles import RowFunction, Tabulated, sample_of
 
 # The highest Chebyshev terms of a tile may be this large. The error itself is far smaller, and averages out.
@@ -64,7 +64,8 @@ class _LogMarginal(RowFunction):
         """Whether the errors are normal, and not so small beside the atoms' range that digits would be lost."""
         if rows.error.name != "normal" or not self.prior.is_atom.all():
             return False
-        return bool(np.ptp(self.prior.ends) < WIDEST_RANGE * rows.resolution.min(initial=np.inf))
+        least, most = rows.resolution.min(initial=MOST_SD), rows.resolution.max(initial=0)
+        return bool(least > max(np.ptp(self.prior.ends) / WIDEST_RANGE, LEAST_SD) and most < MOST_SD)
 
     def smoothly(self, rows: Observations) -> tuple[Array, Array]:
         return self.directly(rows), np.full((1, len(rows)), TOLERANCE)

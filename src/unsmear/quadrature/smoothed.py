@@ -36,7 +36,12 @@ TOLERANCE = 1e-6
 FAINT = 1e-6
 # The way from a row to the values below the null never leads up, and that to those above it never down.
 LEAST_WAY, MOST_WAY = np.array([[[-np.inf], [-np.inf], [0]], [[0], [np.inf], [np.inf]]])
+# Quantiles are first looked for at every so many pieces.
 STRIDE = 12
+# A quantile with a smaller chance beyond it than this needs sums that are surer in proportion.
+ORDINARY_TAIL = 0.01
+# Outside these sds, the squares that make a `bell` could overflow or underflow.
+LEAST_SD, MOST_SD = 1e-140, 1e140
 
 
 @attrs.frozen(eq=False)
@@ -56,14 +61,14 @@ class Smoothed:
     @classmethod
     def of(cls, prior: Pieces, ends: Array, least_sd: float, null: float | None, cuts: Array) -> Self:
         """Between these ends. Beyond them the prior is left out."""
-        even = np.arange(*ends, WIDEST * least_sd)
+        even = np.arange(ends[0], ends[1], WIDEST * least_sd)
         pieces = prior.split(
             np.concatenate([even[prior.width[prior.locate(even)[0]] > WIDEST * least_sd], ends, cuts])
         )
         pieces = pieces.take((pieces.lower >= ends[0]) & (pieces.upper <= ends[1]))
 
         origin, blur, (u, rule) = float(ends.mean()), BLUR * least_sd, gauss_rule(NODES)
-        points = np.arange(*(ends - origin), SPACING * least_sd)
+        points = np.arange(ends[0] - origin, ends[1] - origin, SPACING * least_sd)
         nodes = (pieces.lower - origin)[:, None] + pieces.width[:, None] * (1 + u) / 2
         mass = (
             pieces.mass[:, None]
@@ -112,6 +117,7 @@ def smoothed_summaries(
     if rows.error.name != "normal" or len(rows) < FEWEST_ROWS or prior.is_atom.all():
         return
     nearest = _nearest(prior, null)
+    tail = np.minimum(levels, 1 - levels).min(initial=ORDINARY_TAIL) / ORDINARY_TAIL
     for near in _stretches(rows.x, rows.resolution):
         x, sd = rows.x[near], rows.resolution[near]
         # From each row to each side of the null, in its sds. It is zero for the side that the row is on.
@@ -133,7 +139,7 @@ def smoothed_summaries(
         total, first, second = totals[:3]
         is_enough = totals[3:] > np.array([low, np.minimum(low, high), high])[: len(nearest)]
         sure = np.flatnonzero(
-            (total > np.maximum(low + high, FAINT))
+            (tail * total > np.maximum(low + high, FAINT))
             & (is_enough | ~is_reached).all(axis=0)
             # The variance is a difference, which needs digits to spare.
             & (first**2 < (1 - 1e-9) * total * second)
@@ -161,7 +167,8 @@ def smoothed_summaries(
 def _stretches(x: Array, sd: Array) -> Iterator[Indices]:
     """Sets of rows that can share their points, each in order of x."""
     order = np.argsort(x)
-    kind = np.floor(np.log(sd[order] / sd.min()) / np.log(ALIKE))
+    order = order[((sd > LEAST_SD) & (sd < MOST_SD))[order]]
+    kind = np.floor(np.log(sd[order] / sd[order].min(initial=np.inf)) / np.log(ALIKE))
     for each in np.unique(kind):
         alike = order[kind == each]
         own, length = x[alike], STRETCH * sd[alike].min()

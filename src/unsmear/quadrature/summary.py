@@ -12,6 +12,9 @@ from unsmear.quadrature.blocking import sides_of
 from unsmear.quadrature.integrals import PieceIntegrals, integrate, normalised, pairs_of
 from unsmear.quadrature.pairs import find_level, running_sum
 
+# A quantile with a smaller chance beyond it than this may lie in a piece that is otherwise too light to need care.
+FAR_TAIL = 1e-4
+
 
 @attrs.frozen(eq=False)
 class Summary:
@@ -36,9 +39,10 @@ class Summary:
     def of(cls, prior: Pieces, rows: Observations, levels: Array, null: float | None) -> Self:
         """By integrating every row over every piece. The `levels` are a column."""
         sides = sides_of(prior, null)
-        integrals = integrate(
-            prior, rows, moments=True, exact_at=None if null is None else _near_null(*sides)
-        )
+        exact_at = None if null is None else _near_null(*sides)
+        if np.any(np.minimum(levels, 1 - levels) < FAR_TAIL):
+            exact_at = np.ones(len(prior), dtype=bool)
+        integrals = integrate(prior, rows, moments=True, exact_at=exact_at)
         log_marginal, weight = normalised(integrals.log_weight)
         piece, within = np.empty((0, len(rows)), dtype=np.intp), np.empty((0, len(rows)))
         if levels.size:
