@@ -152,3 +152,14 @@ def test_pooling_far_and_vague_rows_keeps_the_bound(model):
     theta = (x + np.minimum(rows.resolution, 1) * np.linspace(-1, 1, 9)[:, None]).ravel()
     assert fit.converged
     assert plain_bound(fit, lambda t: error.log_likelihood(x, t), theta)[1] < 0.02
+
+
+def test_many_laplace_rows_that_are_read_in_parts_are_not_loaded(monkeypatch):
+    da = pytest.importorskip("dask.array")
+    rng = np.random.default_rng(0)
+    x = rng.gamma(3, size=300_000) + rng.laplace(0, 0.5**0.5, 300_000)
+    best = float(npmle(x, Laplace(1)).log_likelihood)
+    monkeypatch.setattr(unsmear.Problem, "rows", property(lambda _: pytest.fail("The rows were loaded.")))
+    fit = npmle(da.from_array(x, chunks=100_000), Laplace(1))
+    assert "fitted to narrow bins" in str(fit.unsmear.provenance["notes"])
+    assert float(fit.log_likelihood) == pytest.approx(best, abs=1)

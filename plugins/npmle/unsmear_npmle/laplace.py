@@ -20,6 +20,8 @@ from unsmear_npmle.sweeps import rebalanced
 ACCURACY = 1e-9
 # Rows times rates. Each takes 24 bytes.
 MOST_ENTRIES = 60_000_000
+# Rows that are read in parts may not fit in memory, so no more than this many are loaded.
+MOST_LOADED = 250_000
 # A step is shortened if its slope has reversed by more than one over this.
 OVERSHOOT = 3.0
 
@@ -42,8 +44,9 @@ class RawRows:
         if extent.example.error.name != "laplace":
             return None
         half = np.log(extent.highest["sd"] / extent.lowest["sd"]) / 2 if extent.example.error.varying else 0
+        # Chebyshev interpolation in the log of the rate gains this arcsinh in log accuracy with each node.
         count = 1 + int(-np.log(ACCURACY) / np.arcsinh(np.pi / 2 / half)) if half else 1
-        if count * extent.rows > MOST_ENTRIES:
+        if count * extent.rows > MOST_ENTRIES or (problem.is_streamed and extent.rows > MOST_LOADED):
             return None
         rows = problem.rows.take(np.argsort(problem.rows.x))
         # A row beyond the support has the likelihood of one on its edge, times a constant.
@@ -54,6 +57,7 @@ class RawRows:
         factors = []
         for rate in np.exp(middle + half * np.cos(angles)):
             fall = np.minimum(rate * np.diff(places), 300)
+            # Tied rows make the matrix singular. The tiny term keeps its factors finite.
             factors.append((np.append(1 / (1e-200 - np.expm1(-2 * fall)), 1), -np.exp(-fall)))
         return cls(places, rows.weights, shares, factors)
 
@@ -78,8 +82,7 @@ def polished(
     """
     places, n = raw.places, float(raw.weights.sum())
     nearest = np.rint(np.interp(atoms.location, places, np.arange(places.size))).astype(np.intp)
-    mass = np.bincount(nearest, atoms.mass, places.size)
-    mass /= mass.sum()
+    mass: Array = np.bincount(nearest, atoms.mass, places.size) / atoms.mass.sum()
     marginal = raw.marginal(mass)
     for done in range(max_rounds + 1):
         gradient = raw.gradient(marginal)

@@ -11,7 +11,7 @@ from unsmear.arrays import CHUNK_ROWS, Array, Mask, weighted_quantile
 from unsmear.data.bins import Bins
 from unsmear.data.extent import Extent
 from unsmear.data.rounding import Rounding
-from unsmear.data.sources import Combine, Source, as_source
+from unsmear.data.sources import Combine, Source, Stream, as_source
 from unsmear.model.additive import AdditiveError
 from unsmear.model.observations import Observations
 
@@ -55,6 +55,11 @@ class Problem:
     def rows(self) -> Observations:
         """All the raw rows that say something. Rows on disk are loaded, so prefer `reduce` for many."""
         return self.source.loaded()
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether the rows are read a part at a time, and so may not fit in memory."""
+        return isinstance(self.source, Stream)
 
     @property
     def sample(self) -> Observations:
