@@ -169,3 +169,13 @@ def test_a_new_rows_range_is_the_interval_of_a_row_that_says_nothing(rows):
     (line,) = (line for line in fit.unsmear.summary().splitlines() if line.startswith("A new row"))
     blank = unsmear.posterior(fit, [0], Normal(np.inf))
     assert f"from {blank.lower.item():.4g} to {blank.upper.item():.4g}," in line
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_share_that_starts_at_an_atom_allows_for_its_being_exact(seed):
+    rng = np.random.default_rng(seed)
+    x = (rng.random(4000) < 0.1) * rng.normal(0, 3, 4000) + rng.normal(size=4000)
+    shares = limits(unsmear.fit(x, Normal(1), "point-normal"), above=0, below=0).iloc[-2:]
+    assert_allclose(shares["estimate"], 0.05, atol=0.01)
+    assert shares["lower"].between(0.005, 0.04).all()
+    assert (shares["upper"] > 0.06).all()

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from unsmear.arrays import Array
+from unsmear.arrays import Array, weighted_quantile
 from unsmear.data.checking import check_input
 from unsmear.exceptions import InputError, UnsmearWarning
 from unsmear.model.error_model import ErrorModel
@@ -41,6 +41,8 @@ class Quantity:
     is_moment: bool = False
     """Moments are fixed by the data whatever the shape, so their limits are the same for every estimator."""
     is_quantile: bool = False
+    beyond: tuple[int, float] | None = None
+    """For a share, its side (1 above, -1 below) and its threshold."""
 
 
 def describe(
@@ -84,7 +86,7 @@ def describe(
             allowed = Localisation.of(fit, level, special)
             lower, upper = np.transpose([quantity.guaranteed(allowed) for quantity in quantities.values()])
         else:
-            lower, upper = _credible_limits(fit, list(quantities.values()), estimate, level)
+            lower, upper = _credible_limits(fit, law, list(quantities.values()), estimate, level)
             lower, upper = np.minimum(lower, estimate), np.maximum(upper, estimate)
     columns = {"estimate": estimate, "lower": lower, "upper": upper}
     return xr.Dataset(
@@ -127,19 +129,22 @@ def _quantities(
         check_level(level, "quantiles")
         found[f"quantile_{level:g}"] = _quantile(level)
     if above is not None:
-        found["share_above"] = Quantity(
-            lambda law: 1 - law.cdf(above), lambda allowed: allowed.share(allowed.theta > above)
-        )
+        found["share_above"] = _share(1, above)
     if below is not None:
-        found["share_below"] = Quantity(
-            lambda law: law.cdf(np.nextafter(below, -np.inf)),
-            lambda allowed: allowed.share(allowed.theta < below),
-        )
+        found["share_below"] = _share(-1, below)
     if rows:
         for j, x in enumerate(rows.x):
             name = f"posterior_mean_at_{x:.12g}"
             found[f"{name}_row_{j}" if name in found else name] = _posterior_mean(rows.take(slice(j, j + 1)))
     return found
+
+
+def _share(side: int, threshold: float) -> Quantity:
+    return Quantity(
+        lambda law: 1 - law.cdf(threshold) if side > 0 else law.cdf(np.nextafter(threshold, -np.inf)),
+        lambda allowed: allowed.share(side * allowed.theta > side * threshold),
+        beyond=(side, threshold),
+    )
 
 
 def _quantile(level: float) -> Quantity:
@@ -177,7 +182,9 @@ def _sources(fit: xr.Dataset) -> list[Ensemble]:
     return [derived_draws(bins), model_draws(fit, bins)] if shared else [model_draws(fit, bins)]
 
 
-def _credible_limits(fit: xr.Dataset, quantities: list[Quantity], estimate: Array, level: float) -> Array:
+def _credible_limits(
+    fit: xr.Dataset, law: Distribution, quantities: list[Quantity], estimate: Array, level: float
+) -> Array:
     """Limits that are wide enough for all the sources, or for a moment the first. Format version 1 has none."""
     limits, sources = np.full((2, len(quantities)), np.nan), _sources(fit)
     for j, quantity in enumerate(quantities if sources else []):
@@ -186,4 +193,25 @@ def _credible_limits(fit: xr.Dataset, quantities: list[Quantity], estimate: Arra
             used = sources[-1:]  # Derived draws are smooth, so they would blur the atom.
         each = np.array([central_limits(np.ravel(quantity.of(draws)), level) for draws in used])
         limits[:, j] = each.min(), each.max()
+        if clear := _clear_of_atom(quantity, fit, law, sources[-1]):
+            limits[0, j] = min(limits[0, j], central_limits(np.ravel(clear.of(sources[-1])), level)[0])
     return limits
+
+
+def _clear_of_atom(
+    quantity: Quantity, fit: xr.Dataset, law: Distribution, draws: Ensemble
+) -> Quantity | None:
+    """For a share that starts at an atom which the draws lack, the share that starts a typical error further on.
+
+    Such draws spread the atom over both sides of the threshold, so they alone would overstate the share.
+    """
+    if not quantity.beyond:
+        return None
+    side, threshold = quantity.beyond
+    if (
+        not has_atom(law, threshold)
+        or has_atom(draws.overall(), threshold)
+        or not (bins := SavedBins.of(fit))
+    ):
+        return None
+    return _share(side, threshold + side * float(weighted_quantile(bins.resolution, bins.weights, 0.5)))
