@@ -53,3 +53,14 @@ def test_a_slope_is_no_surer_than_in_a_truncated_regression():
     scores = [(log_likelihood(*true + step) - log_likelihood(*true)) / 1e-5 for step in 1e-5 * np.eye(3)]
     se = np.sqrt(np.linalg.inv(np.cov(scores))[1, 1] / ROWS)
     assert (upper - lower) / 3.92 == pytest.approx(se, rel=0.2)
+
+
+def test_a_limit_that_hides_next_to_nothing_is_said_to():
+    x = np.random.default_rng(0).normal(10, 1.5, 400)
+    notes = unsmear.fit(x, Truncated(Normal(1), below=0)).unsmear.provenance["notes"]
+    assert "Under 1% of them were not seen." in str(notes)
+
+
+def test_vectors_cannot_be_rounded():
+    with pytest.raises(unsmear.InputError, match="Only single numbers can be rounded"):
+        unsmear.Rounded(unsmear.MultivariateNormal(cov=np.eye(2)), 1)

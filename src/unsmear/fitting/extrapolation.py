@@ -36,15 +36,17 @@ def limit_variables(problem: Problem, prior: Prior) -> dict[str, float]:
 def limit_notes(variables: dict[str, float]) -> list[str]:
     """Those shares in words."""
     notes = []
-    if "share_unseen" in variables:
+    if (unseen := variables.get("share_unseen")) is not None:
         notes.append(
-            f"The distribution is of all true values, including the {variables['share_unseen']:.0%} not seen."
+            "The distribution is of all true values. Under 1% of them were not seen."
+            if unseen < 0.01
+            else f"The distribution is of all true values, including the {unseen:.0%} not seen."
         )
     if variables.get("share_extrapolated", 1) < 0.01:
-        notes.append("Under 1% of the distribution is extrapolated beyond the limits.")
+        notes.append("Under 1% of the distribution is extrapolated.")
     elif variables:
         notes.append(
             f"{variables['share_extrapolated']:.0%} of the distribution is extrapolated: "
-            "it lies so far beyond the limits that the data say next to nothing about its shape."
+            "its values are so rarely observed that the data say next to nothing about its shape."
         )
     return notes

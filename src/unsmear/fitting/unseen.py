@@ -48,7 +48,10 @@ def estimate_with_unseen(
     estimate = run(
         estimator, Problem(whole, problem.support, problem.seed, precision=problem.precision or "ignore")
     )
-    note = "The rows that were not seen were filled in from the fit, so beyond them this is as the default has it."
+    note = (
+        "The rows that were not seen were simulated from a first fit. "
+        "Where few rows are seen, the shape comes mostly from that fit."
+    )
     # Its own draws and variances would take the rows that were filled in for observed ones.
     prior, draws = estimate.prior, pilot.draws
     if isinstance(prior, Conditional):

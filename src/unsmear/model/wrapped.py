@@ -27,7 +27,7 @@ class Wrapped(ErrorModel, Generic[Inner]):
             raise InputError(f"error must be an error model, such as Normal(sd=1), not {self.error!r}.")
         if self.error.value_axes:
             raise InputError(
-                f"{type(self).__name__} is for single numbers, and {self.error.name} errors are of vectors."
+                f"Only single numbers can be {self.name}, and {self.error.name} errors are of vectors."
             )
         if set(self.parameter_names()) & set(self.error.parameters):
             raise InputError(f"The error is already {self.name}. Wrap it only once.")
