@@ -8,10 +8,14 @@ import numpy as np
 import unsmear
 from unsmear.toolkit import number
 from unsmear_auto import atoms, normal_mixture, shapes
-from unsmear_auto.engine import Average, effort_for, grid_of, sample_fits, search
+from unsmear_auto.engine import BRIEF, Average, Fit, Grid, grid_of, sample_fits, search
 from unsmear_auto.spline.estimator import Spline
 
 MEMBERS = ("normal-mixture", "shapes", "spline", atoms.MEMBER)
+# Up to this many rows, a brief search with no splines comes first. It costs about 1% in accuracy on random problems.
+FEW_ROWS = 3000
+# It is enough if its best model comes this near to the pilot's log-likelihood.
+UNEXPLAINED = 20.0
 
 
 @attrs.frozen(kw_only=True)
@@ -30,14 +34,16 @@ class Auto(unsmear.MixingEstimator):
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         places, seed = atoms.places(problem, self.null), problem.seed
-        grid = attrs.evolve(grid_of(problem, list(places)), effort=effort_for(problem.extent.n))
-        plain = [*normal_mixture.candidates(grid, shapes.mixed), *shapes.candidates(grid)]
-        fits = search(grid, [*plain, *atoms.candidates(grid, np.array(list(places.values())))])
-        special = [fit for fit in fits if not fit.candidate.model.is_plain]
+        grid, resolutions = grid_of(problem, list(places)), np.array(list(places.values()))
+        for each in [attrs.evolve(grid, effort=BRIEF)] * (grid.n <= FEW_ROWS) + [grid]:
+            plain = [*normal_mixture.candidates(each, shapes.mixed), *shapes.candidates(each)]
+            fits = search(each, [*plain, *atoms.candidates(each, resolutions)])
+            if each is grid or _explains(grid, fits):
+                break
+        grid, special = each, [fit for fit in fits if not fit.candidate.model.is_plain]
         models = sample_fits(grid, [fit for fit in fits if fit.candidate.model.is_plain], seed)
-        best = max(models, key=lambda model: model.score)
-        if grid.log_likelihood(grid.pilot) - grid.log_likelihood(best.mean) > grid.effort.unexplained:
-            models += Spline().posteriors(grid, seed, best.score)
+        if not grid.effort.is_brief:
+            models += Spline().posteriors(grid, seed, max(model.score for model in models))
         models.append(atoms.one_value(grid))
         shown, doubts = atoms.weigh(grid, special, [each.score for each in models], seed)
         average = Average(grid, models + shown, doubts)
@@ -61,3 +67,9 @@ class Auto(unsmear.MixingEstimator):
             "null_share_lower": min(lower, share),
             "null_share_upper": max(upper, share),
         }
+
+
+def _explains(grid: Grid, fits: list[Fit]) -> bool:
+    """Whether the fits leave nothing unexplained. The pilot overfits precise rows, so those get a thorough search."""
+    best = max(fits, key=lambda fit: fit.score)
+    return bool(grid.log_likelihood(grid.pilot) - best.log_likelihood < UNEXPLAINED)

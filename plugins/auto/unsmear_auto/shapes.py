@@ -43,7 +43,7 @@ LOG_BONUS_IN_LOGS = 1.5
 # put in its places. That is generous, since the best of such mixtures often shares one sd.
 PATIENCE_PER_MODE = 4.0
 # A law with an edge cannot climb from a start that leaves rows outside it, so it is given a choice.
-STARTS = 4
+STARTS = 8
 START_SD = {"location": 0.1, "log scale": 0.25, "shape": 0.8}
 
 
@@ -65,9 +65,8 @@ def candidates(grid: Grid) -> Iterator[Candidate]:
     """Each law alone, and those for the log or logit of a bounded value."""
     leaning = k.LEANING if grid.axis.leans_right else tuple(k.MIRRORED[law] for law in k.LEANING)
     for law in EITHER_WAY + leaning:
-        yield Candidate(
-            Shapes.name, law.name, Mixture((law,)), grid.axis, LOG_PRIOR[0], [scattered_starts(law)]
-        )
+        starts = scattered_starts(law)[: 1 if grid.effort.is_brief else None]
+        yield Candidate(Shapes.name, law.name, Mixture((law,)), grid.axis, LOG_PRIOR[0], [starts])
     if axis := grid.in_logs(grid.pilot):
         log_prior = LOG_PRIOR[0] + LOG_BONUS_IN_LOGS
         for law in IN_LOGS:

@@ -1,7 +1,7 @@
 """Bayesian averaging over models of a distribution, all held as masses on one grid."""
 
 from unsmear_auto.engine.building import grid_of
-from unsmear_auto.engine.effort import effort_for
+from unsmear_auto.engine.effort import BRIEF
 from unsmear_auto.engine.grid import Axis, Grid
 from unsmear_auto.engine.growth import Growth
 from unsmear_auto.engine.mixtures import NORMAL_KERNEL, SHARED, Kernel, Mixture
@@ -11,6 +11,7 @@ from unsmear_auto.engine.sampling import linear_draws, sample_fits
 from unsmear_auto.engine.search import NEGLIGIBLE, Candidate, Fit, search
 
 __all__ = [
+    "BRIEF",
     "NEGLIGIBLE",
     "NORMAL_KERNEL",
     "SHARED",
@@ -26,7 +27,6 @@ __all__ = [
     "Mode",
     "NormalPrior",
     "Posterior",
-    "effort_for",
     "find_modes",
     "grid_of",
     "linear_draws",

@@ -17,9 +17,8 @@ SPLITS = np.array([(0.5, 0.14, 0), (0.8, 0.5, 0), (0.05, 0.15, 0.4), (0.05, 0.4,
 EM_STEPS = 8
 # More slices of equal mass than this seldom match the modes.
 MOST_SLICES = 12
-# A mixture grows if its last component gained this much log-likelihood, and this many such gains would bring it
-# near the best. With only a `FEW` components, the gain is enough.
-LEAST_GAIN, MORE_GAINS = 3.0, 2.0
+# A mixture that has gained grows only if this many such gains would bring it near the best, or it has few components.
+MORE_GAINS = 2.0
 FEW = 3
 # A mode of the pilot counts if the density beside it dips by this share, and if it holds this many rows.
 DIP, FEWEST_ROWS = 0.5, 15
@@ -46,7 +45,7 @@ class Growth:
         groups = [] if self._is_nested and count > 1 else [_clusters(count, self.axis)[None]]
         if count == 2 and self.model.scale_sd > SHARED:
             whole = np.array([[0, 0, -0.1]])
-            groups.append(np.concatenate([_splits(whole)[2:], _additions(whole, self.axis)]))
+            groups.append(np.concatenate([_splits(whole)[2:], self._additions(whole)]))
         return self._candidate(groups, log_odds, None)
 
     def at_modes(self, log_odds: float = 0.0) -> list[Candidate]:
@@ -64,6 +63,12 @@ class Growth:
     @property
     def _is_nested(self) -> bool:
         return self.model.centred or self.model.location_sd <= SHARED
+
+    def _additions(self, components: Array) -> Array:
+        """The components with a light one added."""
+        new = _light_components(self.axis, (6,) if self.grid.effort.is_brief else (16, 5))
+        new = new + np.array([np.logaddexp.reduce(components[:, LOG_WEIGHT]), 0, 0])
+        return np.concatenate([components[None].repeat(len(new), axis=0), new[:, None]], axis=1)
 
     def _candidate(self, groups: list[Array], log_odds: Array | float, to_beat: float | None) -> Candidate:
         count = groups[0].shape[1]
@@ -84,11 +89,13 @@ class Growth:
             to_beat = float(self.grid.log_likelihood(model.masses(self.axis, merged))[0])
         gain = fit.log_likelihood - to_beat
         is_young = count <= FEW and model.is_plain and not self._is_nested
-        is_gaining = gain > LEAST_GAIN and (is_young or behind < NEGLIGIBLE + MORE_GAINS * gain)
+        is_gaining = gain > self.grid.effort.least_gain and (
+            is_young or behind < NEGLIGIBLE + MORE_GAINS * gain
+        )
         is_near = count <= FEW and behind < self.grid.effort.near
         if count < self.most and (count < self.fewest or is_gaining or is_near):
-            groups = [np.concatenate([_splits(components), _additions(components, self.axis)])]
-            if not self._is_nested and count < MOST_SLICES:
+            groups = [np.concatenate([_splits(components), self._additions(components)])]
+            if not self._is_nested and count < MOST_SLICES and not self.grid.effort.is_brief:
                 groups.append(_clusters(count + 1, self.axis)[None])
             yield self._candidate(groups, log_odds, fit.log_likelihood)
         # Of the larger mixtures, only the first from the pilot's modes has a component for each mode.
@@ -109,18 +116,12 @@ def _splits(components: Array) -> Array:
     return starts.reshape(-1, count + 1, 3)
 
 
-def _additions(components: Array, axis: Axis) -> Array:
-    """The components with a light one added."""
-    new = _light_components(axis) + np.array([np.logaddexp.reduce(components[:, LOG_WEIGHT]), 0, 0])
-    return np.concatenate([components[None].repeat(len(new), axis=0), new[:, None]], axis=1)
-
-
 @lru_cache(maxsize=8)
-def _light_components(axis: Axis) -> Array:
-    """A broad one for heavy tails, and then one on each part of the pilot."""
+def _light_components(axis: Axis, divisions: tuple[int, ...]) -> Array:
+    """A broad one for heavy tails, and then one on each part of the pilot, for each number of parts."""
     cells, below = axis.pilot.size, np.r_[0, np.cumsum(axis.pilot)]
     added = [np.array([[-3, 0.0, 1.0]])]
-    for span in (cells // 16 + 1, cells // 5 + 1):
+    for span in (cells // parts + 1 for parts in divisions):
         first = np.arange(0, cells - span + 1, span)
         lower, upper = axis.edges[first], axis.edges[first + span]
         share = np.maximum(below[first + span] - below[first], 1e-12) / 3

@@ -129,11 +129,14 @@ class Mixture:
     def masses(self, axis: Axis, parameters: Array) -> Array:
         """Shape (set, cell), with the grid's atoms last, from parameters of shape (set, parameter)."""
         largest, cells = LARGEST[self.slots], axis.pilot.size
-        bounded, cdf = np.minimum(np.maximum(parameters, -largest), largest).T, np.zeros(())
+        bounded, cdf = (
+            np.minimum(np.maximum(parameters, -largest), largest).T,
+            np.zeros((len(parameters), cells + 1)),
+        )
         for kernel, places in self._places.items():
             own = bounded[places, :, None]
             z = (axis.edges - own[LOCATION]) * np.exp(-own[LOG_SCALE])
-            cdf = cdf + (np.exp(own[LOG_WEIGHT]) * kernel.cdf(z, *own[3:])).sum(axis=0)
+            cdf += (np.exp(own[LOG_WEIGHT]) * kernel.cdf(z, *own[3:])).sum(axis=0)
         mass = np.zeros((len(parameters), cells + axis.atoms))
         mass[:, :cells] = np.maximum(cdf[:, 1:] - cdf[:, :-1], 0)
         for back, atom in enumerate(reversed(self.atoms), 1):

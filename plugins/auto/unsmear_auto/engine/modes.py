@@ -15,6 +15,8 @@ from scipy.linalg import lapack
 from unsmear.toolkit import Array, Indices, Mask
 from unsmear_auto.engine.grid import Grid
 
+# A search that creeps along a ridge is not worth finishing: the tolerance grows with the square of its steps.
+USUAL_STEPS = 5
 MOST_STEPS = 300
 # A search is on a kink, where no step helps, once its step has shrunk to this share of Newton's.
 SHORTEST_STEP = 1e-6
@@ -144,13 +146,14 @@ def find_modes(
         length[moved] = np.minimum(3 * length[moved], 1 / np.maximum(excess, 1))
         failed = active[~higher]
         length[failed] /= 3
-        promised[failed] /= 3 if grid.effort.trusts_newton else 1
+        promised[failed] /= 3 if grid.effort.is_brief else 1
 
-        tolerance = grid.effort.tolerance * max(steps / grid.effort.usual_steps, 1) ** 2
+        tolerance = grid.effort.tolerance * max(steps / USUAL_STEPS, 1) ** 2
         settled |= (np.minimum(promised, 5 * gained) < tolerance) | (length < SHORTEST_STEP)
+        settled |= steps >= grid.effort.enough_steps
         if hopeless:
             settled |= hopeless(
-                evidence, OPTIMISM * (promised if grid.effort.trusts_newton else np.maximum(promised, gained))
+                evidence, OPTIMISM * (promised if grid.effort.is_brief else np.maximum(promised, gained))
             )
         going = np.flatnonzero(~settled[active])
         if not going.size:

@@ -18,7 +18,6 @@ from unsmear_auto.engine.search import Fit
 WORTHWHILE, MOST_SAMPLED = 4.5, 14
 # Each gets a first round of draws, and then more until it has its share of this many effective ones.
 FEWEST_DRAWS, MOST_DRAWS, EFFECTIVE = 16, 192, 250
-MOST_ROUNDS = 6
 # With more parameters, one draw would get all the weight, and the normal approximation is the better one.
 MOST_PARAMETERS = 40
 # The proposal is a Student t, whose tails keep the weights bounded.
@@ -35,10 +34,11 @@ def sample_fits(grid: Grid, fits: Sequence[Fit], seed: int, rivals: Sequence[flo
             break
         # Each model has its own random numbers, so that leaving one out changes no other.
         rng = np.random.default_rng([seed, zlib.crc32(fit.candidate.name.encode())])
-        if fit.mode.parameters.size > MOST_PARAMETERS:
+        share = math.exp(fit.score - total)
+        if fit.mode.parameters.size > MOST_PARAMETERS or share < grid.effort.least_share:
             posteriors.append(_by_laplace(fit, seed))
         else:
-            posteriors.append(sample_posterior(grid, fit, rng, EFFECTIVE * math.exp(fit.score - total)))
+            posteriors.append(sample_posterior(grid, fit, rng, EFFECTIVE * share))
         best = max(best, posteriors[-1].score)
     return posteriors
 
@@ -48,7 +48,7 @@ def sample_posterior(grid: Grid, fit: Fit, rng: np.random.Generator, effective: 
     candidate, mode = fit.candidate, fit.mode
     centre, spread, size = mode.parameters, mode.spread, mode.parameters.size
     masses, log_ratios, lacking = [], [], effective
-    for _ in range(MOST_ROUNDS):
+    for _ in range(grid.effort.most_rounds):
         z, log_proposal = _opposite_pairs(
             round(min(max(1.5 * lacking, FEWEST_DRAWS), MOST_DRAWS) / 2), size, rng
         )
