@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -14,6 +15,9 @@ from unsmear.model.observations import Observations
 # In resolutions. The maximised log-likelihood then loses under 0.01 at a million rows of normal errors.
 BIN_WIDTH = 0.35
 WIDEST = 1000.0
+# Bins this wide add far less than the sampling error of this many rows. What they lose grows as the fourth power of
+# their width, so with fewer rows that may grow as the eighth root of the ratio, up to the last factor.
+COARSE_WIDTH, COARSE_ROWS, MOST_WIDENING = 0.7, 150_000, 12 / 7
 # Rows that keep their own count never become few. Wider bins would only tie their rates to their exposures.
 WIDEST_AT_ONE_COUNT = 1.5
 # Under equal errors, bins this narrow change a log-likelihood by about 2e-10 a row. They pay once each holds this many.
@@ -39,6 +43,13 @@ class Bins:
             tally = binner.tally(finest) if finest else self.source.reduce(binner.tally, binner.merge)
             self._by_width[width] = as_bins(tally)
         return self._by_width[width]
+
+    @cached_property
+    def coarse(self) -> Observations:
+        """The usual bins, widened as far as so few observations allow."""
+        bins = self.of_width()
+        widening = 1 if bins.is_kinked else np.clip((COARSE_ROWS / bins.n) ** (1 / 8), 1, MOST_WIDENING)
+        return Bins(InMemory(bins)).of_width(float(COARSE_WIDTH * widening))
 
     def at_most(self, count: int) -> Observations:
         """The usual bins, with the lighter ones widened if there are too many."""

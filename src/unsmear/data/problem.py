@@ -76,6 +76,11 @@ class Problem:
         """Few weighted rows that stand for all of them. Their weights can be fractional."""
         return self._bins.of_width()
 
+    @property
+    def coarse_bins(self) -> Observations:
+        """Wider bins, which do for a smooth distribution with up to about a million rows."""
+        return self._bins.coarse
+
     def binned(self, width: float) -> Observations:
         """Bins that are `width` resolutions wide."""
         return self._bins.of_width(width)

@@ -95,11 +95,9 @@ def answered(
         warn_of_extrapolation(int(columns["extrapolated"].sum()), len(checked.rows))
     carried = {"observed": columns["observed"]} | ({"null": request.null} if request.null.ndim else {})
     variables = {name: _on_rows(name, columns[name]) for name in request.wanted}
-    coordinates = {name: _on_rows(name, column) for name, column in carried.items()} | named
+    others = {name: _on_rows(name, column) for name, column in carried.items()} | named
     index = _index(labels, len(columns["observed"]), {*QUANTITIES, *variables, *carried, "obs"})
-    coordinates = (
-        index.assign(coordinates) if isinstance(index, xr.Coordinates) else {"obs": index, **coordinates}
-    )
+    coordinates = index.assign(others) if isinstance(index, xr.Coordinates) else {"obs": index, **others}
     attributes = {**schema.header(), **request.attributes, "provenance": schema.to_json(provenance)}
     if isinstance(name := getattr(labels, "name", None), str):
         attributes["label"] = name

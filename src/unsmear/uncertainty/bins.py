@@ -22,8 +22,8 @@ from unsmear.uncertainty.grid import MOST_PIECES, MOST_SPANS, Spans, grid_edges,
 MOST_BINS = 512
 # Bins are first widened until there are this many for each root of n, since more rows notice smaller errors.
 BINS_PER_ROOT_N, MOST_WIDENED = 3, 8192
-# Fewer observations than this cannot tell bins this many resolutions wide from their rows.
-MANY_ROWS, COARSE = 20_000, 0.9
+# With fewer observations than this, the coarse bins are kept in place of many finer ones.
+MANY_ROWS = 20_000
 # Of EM, for the distribution at which sampled bins are calibrated, and of Newton's method for their weights.
 PILOT_STEPS, RAKING_STEPS = 20, 10
 # An error under this share of the rows' spread is too small for the grid to see.
@@ -92,7 +92,10 @@ class PendingBins:
     """A problem's bins, which are tabulated only when something reads them."""
 
     def __init__(self, problem: Problem) -> None:
-        size = min(len(problem.bins), MOST_BINS)
+        bins = problem.bins
+        if len(bins) > MOST_BINS / 2 and bins.n < MANY_ROWS and not bins.is_kinked:
+            bins = problem.coarse_bins
+        size = min(len(bins), MOST_BINS)
         self._support = problem.support
         self._sizes = {
             "bins": {"bins_field": 3, "bin": size},
@@ -100,7 +103,7 @@ class PendingBins:
             "bins_grid": {"bins_point": MOST_PIECES + 3},
             "bins_likelihood": {"bins_piece": MOST_PIECES, "bin": size},
         }
-        bins = problem.rounding.added_to(problem.bins) if problem.rounding else problem.bins
+        bins = problem.rounding.added_to(bins) if problem.rounding else bins
         self._deferred = Deferred(partial(_padded_arrays, bins, problem.support, self._sizes))
 
     def variables(self) -> dict[str, xr.Variable]:
@@ -131,8 +134,6 @@ def _arrays(bins: Observations, support: tuple[float, float]) -> dict[str, np.nd
     spans = Spans.of(bins, support)
     is_precise = (bins.resolution < PRECISE * spans.spread) & ~is_censored(bins)
     precise, others = bins.take(is_precise), bins.take(~is_precise)
-    if len(others) > MOST_BINS / 2 and bins.n < MANY_ROWS and not bins.is_kinked:
-        others = Problem(others, rounding=None).binned(COARSE)
     if len(others) > (most := int(np.clip(BINS_PER_ROOT_N * bins.n**0.5, MOST_BINS, MOST_WIDENED))):
         others = Problem(others, rounding=None).bins_at_most(most)
     rows = Observations.concatenate([precise, others])

@@ -9,7 +9,6 @@ from unsmear_auto.engine.merging import MOST_ROWS
 # In resolutions. At that many rows, binning this coarsely adds about a quarter of the sampling error. What bins
 # lose grows as the fourth power of their width, so their width may go as the eighth root of 1 / rows.
 BIN_WIDTH, TRUSTED_ROWS = 0.7, 1.5e6
-WIDEST = 1.2
 # Under kinked errors, bins are narrowed until there would be about this many.
 KINKED_ROWS = 600
 # That is enough for only so many observations. More are counted at evenly spaced points.
@@ -24,8 +23,7 @@ def bins_of(problem: Problem) -> Observations:
     if is_counted(problem):
         # Bins that merge two or three rounded values by turns would leave a ripple in the counts.
         return problem.binned(SPACING / (16 if problem.rounding and not bins.error.varying else 2))
-    width = BIN_WIDTH if bins.is_kinked else np.clip(_trusted_width(10 * bins.n), BIN_WIDTH, WIDEST)
-    coarse = Problem(bins, rounding=None).binned(float(width))
+    coarse = problem.coarse_bins
     coordinates = 1 + any(np.ptp(values) > 0 for values in coarse.error.varying.values())
     if coarse.is_kinked:
         return problem.binned(BIN_WIDTH * min((len(coarse) / KINKED_ROWS) ** (1 / coordinates), 1))

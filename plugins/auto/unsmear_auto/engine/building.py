@@ -31,7 +31,7 @@ FLOAT_STEPS = 256
 # if its log-likelihood is higher there than at the pilot's mean by log(n) and this much more.
 VAGUE, SURPRISE = 5, 8
 # Fewer rows than this resolve less, and get fewer cells, down to this share of them.
-FULL_DETAIL_ROWS, LEAST_DETAIL = 30_000, 0.45
+FULL_DETAIL_ROWS, LEAST_DETAIL = 30_000, 0.4
 # Cells are halved where the pilot's second difference is this share of its mass, and this many times what chance gives.
 SHARP_BEND, SURE_BEND = 0.25, 4.0
 # That goes on while smoothing the pilot costs this much log-likelihood for each cell: far more than noise would.
@@ -57,7 +57,7 @@ def grid_of(problem: Problem, atoms: Sequence[float] = ()) -> Grid:
         )
 
     finest, quantiles = float(resolution.min()), weighted_quantile(centre, rows.weights, LEVELS)
-    detail = float(np.clip((rows.n / FULL_DETAIL_ROWS) ** 0.2, LEAST_DETAIL, 1))
+    detail = float(np.clip((rows.n / FULL_DETAIL_ROWS) ** 0.25, LEAST_DETAIL, 1))
     reach = (centre - 3 * resolution).min(), (centre + 3 * resolution).max()
     rough = _between(edges(quantiles, *reach, finest, detail), np.empty(0), rows, problem)
 

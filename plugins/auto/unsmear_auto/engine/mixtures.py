@@ -78,7 +78,7 @@ class Mixture:
     @cached_property
     def firsts(self) -> Indices:
         """Where each kernel's parameters start."""
-        return (self.slots == LOG_WEIGHT).nonzero()[0][: len(self.kernels)]
+        return np.flatnonzero(self.slots == LOG_WEIGHT)[: len(self.kernels)]
 
     @cached_property
     def prior(self) -> NormalPrior:
@@ -247,4 +247,5 @@ class Mixtures(Batch):
 
     @cached_property
     def _membership(self) -> Array:
-        return ((self.owner == np.arange(self.owner[-1] + 1)[:, None]) & (self.slots == LOG_WEIGHT)) * 1.0
+        is_own = self.owner == np.arange(self.owner[-1] + 1)[:, None]
+        return np.asarray(is_own & (self.slots == LOG_WEIGHT), dtype=np.float64)
