@@ -22,6 +22,10 @@ LOG_FLOOR = -700.0
 # in different units. Thresholds move by this share of their scale. It is irrational, so as to make no new ties.
 TIE_TOLERANCE = float(np.exp(-10))
 
+# glibc hands freed memory back to the system unless it has seen a larger block freed. Freeing this one spares a
+# small fit hundreds of page faults.
+np.empty(12 * BLOCK_SIZE)
+
 
 def chunks(rows: int, size: int = CHUNK_ROWS) -> Iterator[slice]:
     """Slices of the rows, so that temporaries never grow with their number."""
