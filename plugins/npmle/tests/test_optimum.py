@@ -163,3 +163,13 @@ def test_many_laplace_rows_that_are_read_in_parts_are_not_loaded(monkeypatch):
     fit = npmle(da.from_array(x, chunks=100_000), Laplace(1))
     assert "fitted to narrow bins" in str(fit.unsmear.provenance["notes"])
     assert float(fit.log_likelihood) == pytest.approx(best, abs=1)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_wild_rows_on_both_sides_get_their_own_atoms():
+    x, sd = two_humps(300, unequal=True)
+    x[:2] = 1e9, -1e37
+    atoms, gap = solve(whole_line(unsmear.Observations(x, Normal(sd)), (-np.inf, np.inf)), 1e-3, 50)
+    assert gap <= 1e-3
+    assert atoms.location[[0, -1]] == pytest.approx([-1e37, 1e9])
+    assert atoms.mass[[0, -1]] == pytest.approx(1 / 300, rel=0.01)

@@ -44,9 +44,9 @@ class Interpolator:
         self.points = np.append(grid[:-1, None] + step[:, None] * share, grid[-1])
         nodes = (grid[self.stencil] - grid[:-1, None]) / step[:, None]
         # Lagrange weights of shape (interval, subdivision, node), in barycentric form.
-        barycentric = 1 / (nodes[:, :, None] - nodes[:, None, :] + np.eye(size)).prod(axis=2)
-        weights = barycentric[:, None] / (share[:, None] - nodes[:, None] + 1e-100)
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            barycentric = 1 / (nodes[:, :, None] - nodes[:, None, :] + np.eye(size)).prod(axis=2)
+            weights = barycentric[:, None] / (share[:, None] - nodes[:, None] + 1e-100)
             weights /= weights.sum(axis=2, keepdims=True)
         # Across a gap in the grid a polynomial means nothing, and no peak lies there.
         wild = ~(np.abs(weights).sum(axis=2).max(axis=1, initial=0) < 100) | (

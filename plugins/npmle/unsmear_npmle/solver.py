@@ -14,6 +14,8 @@ from unsmear_npmle.sweeps import MOST_POINTS, marginal_of, rebalanced, sweep
 POINTS_PER_RESOLUTION = 4
 # With several segments, polishing one is wasted while its neighbours still move.
 ROUNDS_PER_VISIT = 20
+# In resolutions. Counted in full, the gap to a wild row could leave no digits for the places after it.
+LONGEST_GAP = 1e6
 
 
 def solve(whole: Objective, tolerance: float, max_rounds: int) -> tuple[Atoms, float]:
@@ -78,9 +80,8 @@ def _first_atoms(whole: Objective) -> Atoms:
     """The rows' own estimates, pooled over about a resolution, so that every row has an atom nearby."""
     rows, grid = whole.rows, whole.grid
     centre = np.clip(rows.centre, grid[0], grid[-1])
-    position = np.concatenate(
-        [[0], np.cumsum(np.diff(grid) / np.minimum(whole.resolution[1:], whole.resolution[:-1]))]
-    )
+    steps = np.diff(grid) / np.minimum(whole.resolution[1:], whole.resolution[:-1])
+    position = np.concatenate([[0], np.cumsum(np.minimum(steps, LONGEST_GAP))])
     _, member, pool = np.unique(
         np.interp(centre, grid, position + EDGE_OFFSET) // 1, return_index=True, return_inverse=True
     )
