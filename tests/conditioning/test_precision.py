@@ -4,6 +4,7 @@ from scipy.special import expit
 
 import unsmear
 from unsmear import Normal
+from unsmear.results.schema import prior_of
 
 
 def means(x, error, estimator="auto", **keywords):
@@ -143,3 +144,29 @@ def test_the_pitchers_of_2005_are_not_predicted_to_hit_like_batters(reference):
     predicted, pitchers = means(data.H, unsmear.Binomial(data.AB)), data.pitcher == 1
     hit = data.H2[pitchers].sum() / data.AB2[pitchers].sum()
     assert np.average(predicted[pitchers], weights=data.AB2[pitchers]) == pytest.approx(hit, abs=0.03)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("unit", [1e-140, 1e140])
+def test_dependence_is_found_in_extreme_units(unit):
+    rng = np.random.default_rng(0)
+    sd = np.exp(rng.normal(0, 0.5, 800))
+    x = rng.normal(1.5 * np.log(sd), np.hypot(1, sd))
+    means = []
+    for each in (1, unit):
+        error = unsmear.Normal(sd * each)
+        fit = unsmear.fit(x * each, error, "normal", precision="model")
+        means.append(unsmear.posterior(fit, x * each, error)["posterior_mean"].values / each)
+    assert means[1] == pytest.approx(means[0], abs=1e-3)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_wild_row_sets_no_effect_however_far_it_lies():
+    rng = np.random.default_rng(0)
+    sd = np.exp(rng.normal(0, 0.5, 800))
+    x = rng.normal(1.5 * np.log(sd), np.hypot(1, sd))
+    likelihoods = []
+    for wild in (1e9, 1e100):
+        fit = unsmear.fit(np.r_[x, wild], unsmear.Normal(np.r_[sd, 1]), misfit="allow")
+        likelihoods.append(prior_of(fit).log_marginal(unsmear.Observations(x, unsmear.Normal(sd))).sum())
+    assert likelihoods[1] == pytest.approx(likelihoods[0], abs=1)

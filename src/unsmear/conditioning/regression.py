@@ -244,8 +244,9 @@ def _first_guess(
     estimate = _drawn_in(estimate, counts)
     typical = variance = float(weighted_quantile(se, counts, 0.3)) ** 2
     for _ in range(4):
-        weights = counts / (variance + se**2)
-        mean = float(np.average(estimate, weights=weights))
-        excess = np.average((estimate - mean) ** 2 - se**2, weights=weights / (variance + se**2))
+        # A ratio has no units, so its square stays within floating point.
+        signal = variance / (variance + se**2)
+        mean = float(np.average(estimate, weights=counts * signal))
+        excess = np.average((estimate - mean) ** 2 - se**2, weights=counts * signal**2)
         variance = max(float(excess), typical / 10)
     return mean, float(np.sqrt(variance))

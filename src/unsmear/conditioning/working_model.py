@@ -35,6 +35,8 @@ _MOMENTS = (
 )
 # A row is ignored once its likelihood is this much under that of a typical row, in log units beyond log n.
 OUTLYING = 8.0
+# In its own spread. A row is ignored long before this, but from much further its scores would outweigh that.
+FARTHEST = 1e12
 
 
 @attrs.frozen(eq=False)
@@ -57,6 +59,8 @@ class Components:
         centre = np.clip(rows.centre, link.lower, link.upper)
         estimate, se = link.normal_approximation(rows.centre, rows.resolution)
         offset, variance = (estimate - location) / scale, (se / scale) ** 2
+        farthest = FARTHEST * (1 + se / scale)
+        offset = offset.clip(-farthest, farthest)
         widening = np.sqrt(1 + doubt / scale**2)
         curvature = 1 / (SDS**2 + variance + doubt / scale**2)
         slope = (offset - MEANS) * curvature

@@ -75,11 +75,13 @@ def _tilts(mass: Array, width: Array) -> Array:
     """Each piece's tilt, from the densities of its neighbours."""
     if mass.size < 2:
         return 0 * mass
-    density, middle = mass / width, np.cumsum(width) - width / 2
-    slopes = np.pad(np.diff(density) / np.diff(middle), 1, mode="edge")
+    # Slopes go as one over the square of the unit, so they could overflow in the data's own.
+    width = width / width[np.argmax(mass)]
+    density = mass / width
+    slopes = np.pad(2 * np.diff(density) / (width[1:] + width[:-1]), 1, mode="edge")
     # The gentler of the two slopes, and none at a peak, so that a jump is not overshot.
     slope = np.where(
-        slopes[1:] * slopes[:-1] > 0,
+        np.sign(slopes[1:]) == np.sign(slopes[:-1]),
         np.where(np.abs(slopes[1:]) < np.abs(slopes[:-1]), slopes[1:], slopes[:-1]),
         0,
     )
