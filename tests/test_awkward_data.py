@@ -313,3 +313,14 @@ def test_a_vague_majority(name):
 def test_one_wild_value_in_a_sample_of_noise(name):
     error = unsmear.NoiseSample(np.r_[999, NOISE[1:500]])
     assert fit(name, X, error).unsmear.distribution.quantile(0.5) == pytest.approx(0, abs=0.35)
+
+
+@pytest.mark.parametrize("wild", [1e17, -1e37])
+def test_one_wild_row_leaves_the_others_as_they_were(wild):
+    rng = np.random.default_rng(0)
+    sd = rng.uniform(0.5, 1.5, 1500)
+    x, error = rng.normal(rng.normal(0, 2, 1500), sd), unsmear.Normal(sd)
+    x[0] = wild
+    means = unsmear.posterior(unsmear.fit(x, error), x, error).posterior_mean.values
+    assert means[0] == pytest.approx(wild)
+    np.testing.assert_allclose(means[1:], x[1:] * 4 / (4 + sd[1:] ** 2), atol=0.35)

@@ -162,7 +162,8 @@ def _atoms(centre: Array, resolution: Array, support: tuple[float, float]) -> Ar
     near = np.clip(np.r_[(centre + OFFSETS * resolution).ravel(), (centre[1:] + centre[:-1]) / 2], *support)
     order = np.argsort(near)
     unit = SPACING * np.r_[np.tile(resolution, len(OFFSETS)), resolution[1:]][order]
-    place = np.cumsum(np.diff(near[order], prepend=near.min()) / unit)
+    # Gaps are capped, or one to a wild row would swamp all the others in the sum.
+    place = np.cumsum(np.minimum(np.diff(near[order], prepend=near.min()) / unit, 1e6))
     return np.unique(near[order][np.r_[np.unique(np.floor(place), return_index=True)[1], -1]])
 
 

@@ -49,6 +49,8 @@ class Spans:
         middle, slack = centre[densest].mean(), REACH * np.maximum(resolution - 2 * spread, 0)
         near = np.clip(middle, centre - slack, centre + slack)
         reach = np.maximum(REACH * np.where(near == middle, typical, resolution), 2 * spread)
+        # A span about a wild row must still have a width in floating point.
+        reach = np.maximum(reach, 1024 * np.spacing(np.abs(near)))
         order = np.argsort(near - reach)
         start, end = (near - reach)[order], np.maximum.accumulate((near + reach)[order])
         gap = start[1:] - end[:-1]

@@ -17,7 +17,7 @@ FEW_ROWS, MANY_ROWS = 4.0, 200
 def ensemble_of(grid: Grid, mean: Array, tilts: Array, draws: Array, is_one_value: Mask) -> Ensemble:
     """From masses of shape (draw, cell or atom) around their `mean`. Some stand for an atom in a cell's middle."""
     cells, widening = grid.pilot.size, WIDENING_FOR_COUNTS if grid.of_counts else WIDENING
-    draws = np.maximum(mean + widening * (draws - mean), 0)
+    draws = np.maximum(mean + widening * grid.effort.widening * (draws - mean), 0)
     is_smooth = ~is_one_value & ~draws[:, cells:].any(axis=1)
     if grid.n < MANY_ROWS and is_smooth.any():
         draws[is_smooth, :cells] = _scattered(grid, draws[is_smooth, :cells])

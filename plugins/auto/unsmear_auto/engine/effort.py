@@ -28,6 +28,8 @@ class Effort:
     """A model with less of the weight than this is not sampled, but taken to have a normal posterior."""
     most_rounds: int
     """Of importance sampling."""
+    widening: float
+    """How much wider the draws are spread, to make up for the models that were not tried."""
 
 
 BRIEF = Effort(
@@ -41,6 +43,7 @@ BRIEF = Effort(
     parts_within={2: 2.5, 3: -np.inf},
     least_share=0.025,
     most_rounds=2,
+    widening=1.1,
 )
 THOROUGH = Effort(
     is_brief=False,
@@ -53,4 +56,5 @@ THOROUGH = Effort(
     parts_within={2: 6.0, 3: 10.0},
     least_share=0.0,
     most_rounds=6,
+    widening=1.0,
 )
