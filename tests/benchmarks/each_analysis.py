@@ -8,7 +8,16 @@ import pandas as pd
 from measuring import SIZES, command, dependent, hidden, milliseconds, seconds, show, sum_of
 
 import unsmear
-from unsmear import Censored, LogNormal, Normal, Rounded, Selected, Truncated
+from unsmear import (
+    Censored,
+    LogNormal,
+    MultivariateNormal,
+    Normal,
+    Rounded,
+    Selected,
+    Truncated,
+    VonMisesFisher,
+)
 
 SOME_SIZES = [n for n in SIZES if n in (100, 10_000, 1_000_000)]
 
@@ -43,11 +52,21 @@ def cases(n):
     table = pd.DataFrame({"x": LogNormal(0.2).simulate(theta + 4, rng)})
     yield "lognormal", table, LogNormal(0.2), "--cv 0.2", {}
 
+    sds = rng.uniform(0.5, 1.5, (n, 3))
+    xyz = rng.normal(theta[:, None] * [1, 0.5, -1] + rng.normal(size=(n, 3)), sds)
+    table = pd.DataFrame(np.c_[xyz, sds], columns=[*"xyzabc"])
+    words = "--value y --value z --sd a --sd b --sd c"
+    yield "vectors of three", table, MultivariateNormal(sd=sds), words, {"values": [*"xyz"]}
+    error = VonMisesFisher(kappa=10)
+    table = pd.DataFrame(error.simulate(np.c_[np.cos(theta / 2), np.sin(theta / 2)], rng), columns=[*"xy"])
+    yield "directions", table, error, "--value y --kappa 10", {"values": [*"xy"]}
+
 
 def measure(name, table, error, words, arguments, folder):
     then, fits = arguments.pop("then", unsmear.posterior), []
-    fitting = seconds(lambda: fits.append(unsmear.fit(table.x, error, **arguments)), 0.1)
-    answering = seconds(lambda: then(fits[-1], table.x, error, **arguments), 0.1)
+    x = table[arguments.pop("values", "x")]
+    fitting = seconds(lambda: fits.append(unsmear.fit(x, error, **arguments)), 0.1)
+    answering = seconds(lambda: then(fits[-1], x, error, **arguments), 0.1)
     table.to_parquet(folder / "in.parquet")
     rows = [] if name == "describe" else ["--posterior", folder / "out.parquet"]
     time, _ = command("-m", "unsmear", "fit", folder / "in.parquet", "--value", "x", *words.split(), *rows)
@@ -55,6 +74,9 @@ def measure(name, table, error, words, arguments, folder):
 
 
 if __name__ == "__main__":
+    # The first calls import and compile what they need.
+    unsmear.estimator("vector-auto").prepare()
+    unsmear.posterior(unsmear.fit(few := np.arange(9.0), Normal(1)), few, Normal(1))
     with tempfile.TemporaryDirectory() as folder:
         columns = [dict(measure(*case, Path(folder)) for case in cases(n)) for n in SOME_SIZES]
     show(

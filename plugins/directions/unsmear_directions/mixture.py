@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 
 import unsmear
 from unsmear.toolkit import Array, blocks, mean_length
+from unsmear_directions.binning import binned
 
 COUNTS = (1, 2, 3, 4, 6, 8, 11, 15, 20, 27, 36)
 MOST_STEPS = 60
@@ -30,14 +31,14 @@ class DirectionMixture(unsmear.MixingEstimator):
     needs: ClassVar[frozenset[str]] = frozenset({"directions", "von-mises-fisher"})
 
     def estimate(self, problem: unsmear.Problem) -> unsmear.SphericalComponents:
-        sample, found = problem.source.sampled(SEARCH_ROWS), []
+        sample, found = binned(problem.source.sampled(SEARCH_ROWS)), []
         for count in COUNTS:
             found.append(_fitted(_started(sample, count), sample))
             if len(found) > np.argmax([score for _, score in found]) + 2 or count >= len(sample):
                 break
-        if len(sample) < problem.extent.rows:
-            best = int(np.argmax([score for _, score in found]))
-            found = [_fitted(law, problem.rows) for law, _ in found[best : best + 2]]
+        if problem.extent.rows > SEARCH_ROWS:
+            best, bins = int(np.argmax([score for _, score in found])), binned(problem.rows)
+            found = [_fitted(law, bins) for law, _ in found[best : best + 2]]
         weights = softmax(np.array([score for _, score in found]) / TEMPERATURE)
         kept = [
             (w * law.mass, law.location, law.kappa)
