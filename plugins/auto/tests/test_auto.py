@@ -231,3 +231,11 @@ def test_rounded_rows_keep_their_own_degrees_of_freedom():
     error = unsmear.StudentT(scale=0.5, df=np.resize([2.0, 30], 20_000))
     x = np.round(4 * seen(stats.norm(), error, 20_000)) / 4
     assert auto(x, error).unsmear.distribution.sd() == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize(("alpha", "n"), [(0.5, 2000), (0.5, 10_000), (0.3, 10_000), (1.0, 500)])
+def test_the_outliers_of_very_heavy_errors_do_not_set_the_scale(alpha, n):
+    rng, error = np.random.default_rng(0), unsmear.Stable(alpha=alpha, scale=0.3)
+    theta, levels = rng.gamma(4, size=n), [0.1, 0.5, 0.9]
+    law = unsmear.fit(error.simulate(theta, rng), error).unsmear.distribution
+    np.testing.assert_allclose(law.quantile(levels), np.quantile(theta, levels), atol=0.35)

@@ -6,14 +6,15 @@ import attrs
 import numpy as np
 
 import unsmear
-from unsmear.toolkit import number
+from unsmear.toolkit import Array, number
 from unsmear_auto import atoms, normal_mixture, shapes
 from unsmear_auto.engine import BRIEF, Average, Fit, Grid, grid_of, sample_fits, search
 from unsmear_auto.spline.estimator import Spline
 
 MEMBERS = ("normal-mixture", "shapes", "spline", atoms.MEMBER)
-# Up to this many rows, a brief search with no splines comes first. It costs about 1% in accuracy on random problems.
-FEW_ROWS = 3000
+# Between these numbers of rows, a brief search with no splines comes first. It costs about 1% in accuracy on random
+# problems. With fewer rows the limits are the main answer, and those need every model to be sampled.
+FEWEST_BRIEF, MOST_BRIEF = 50, 3000
 # It is enough if its best model comes this near to the pilot's log-likelihood.
 UNEXPLAINED = 20.0
 
@@ -35,12 +36,12 @@ class Auto(unsmear.MixingEstimator):
     def estimate(self, problem: unsmear.Problem) -> unsmear.Estimate:
         places, seed = atoms.places(problem, self.null), problem.seed
         grid, resolutions = grid_of(problem, list(places)), np.array(list(places.values()))
-        for each in [attrs.evolve(grid, effort=BRIEF)] * (grid.n <= FEW_ROWS) + [grid]:
-            plain = [*normal_mixture.candidates(each, shapes.mixed), *shapes.candidates(each)]
-            fits = search(each, [*plain, *atoms.candidates(each, resolutions)])
-            if each is grid or _explains(grid, fits):
-                break
-        grid, special = each, [fit for fit in fits if not fit.candidate.model.is_plain]
+        brief = attrs.evolve(grid, effort=BRIEF)
+        if FEWEST_BRIEF < grid.n <= MOST_BRIEF and _explains(brief, fits := _searched(brief, resolutions)):
+            grid = brief
+        else:
+            fits = _searched(grid, resolutions)
+        special = [fit for fit in fits if not fit.candidate.model.is_plain]
         models = sample_fits(grid, [fit for fit in fits if fit.candidate.model.is_plain], seed)
         if not grid.effort.is_brief:
             models += Spline().posteriors(grid, seed, max(model.score for model in models))
@@ -67,6 +68,12 @@ class Auto(unsmear.MixingEstimator):
             "null_share_lower": min(lower, share),
             "null_share_upper": max(upper, share),
         }
+
+
+def _searched(grid: Grid, resolutions: Array) -> list[Fit]:
+    """The fits of all the mixtures. `resolutions` are those of the rows near each of the grid's atoms."""
+    plain = [*normal_mixture.candidates(grid, shapes.mixed), *shapes.candidates(grid)]
+    return search(grid, [*plain, *atoms.candidates(grid, resolutions)])
 
 
 def _explains(grid: Grid, fits: list[Fit]) -> bool:

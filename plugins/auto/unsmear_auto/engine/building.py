@@ -18,6 +18,7 @@ from unsmear_auto.engine.counting import counted
 from unsmear_auto.engine.edges import LEVELS, cell_edges, halved
 from unsmear_auto.engine.grid import LEAST_MASS, Grid, Seen, allowance
 from unsmear_auto.engine.merging import alike_groups
+from unsmear_auto.engine.tails import without_explained_tails
 
 # The pilot is sharp enough by then, however many rows there are.
 MOST_PILOT_STEPS = 300
@@ -115,7 +116,8 @@ def _between(edges: Array, atoms: Array, rows: Observations, problem: Problem) -
         mass *= likelihood @ (share / (mass @ likelihood + LEAST_MASS)) / rarity
         mass = np.maximum(mass, LEAST_MASS**2)
     of_counts = "counts" in rows.error.traits
-    return Grid(edges, atoms, by_group(mass), counts, mass / mass.sum(), problem.support, of_counts, seen)
+    pilot = without_explained_tails(mass / mass.sum(), edges, rows)
+    return Grid(edges, atoms, by_group(mass), counts, pilot / pilot.sum(), problem.support, of_counts, seen)
 
 
 def _seen(classes: Observations, edges: Array, atoms: Array) -> Seen:

@@ -14,6 +14,8 @@ TREND_MEAN = np.array([0.0, 0.0, -0.5])
 TREND_SD = np.array([1.0, 1.0, 0.7])
 # Knots that are further apart than is typical may differ more, by up to this many e-folds.
 MOST_LEEWAY = 3.0
+# In pilot sds. Knots further out are drawn in by their logs, since their squares would swamp floating point.
+FARTHEST = 50.0
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +32,8 @@ class Roughness:
     def of(cls, basis: Array, axis: Axis, order: int) -> Self:
         """Second differences pull towards exponential tails, and third differences towards a normal."""
         place, weight = spline_peaks(axis.edges, len(basis)), basis @ axis.pilot + 1e-12
+        near = place.clip(-FARTHEST, FARTHEST)
+        place = near * (1 + np.log(np.maximum(np.abs(place) / FARTHEST, 1)))
         differences = np.eye(place.size)
         for step in range(1, order + 1):
             differences = np.diff(differences, axis=0) / (place[step:] - place[:-step])[:, None]
