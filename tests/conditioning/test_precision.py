@@ -170,3 +170,15 @@ def test_a_wild_row_sets_no_effect_however_far_it_lies():
         fit = unsmear.fit(np.r_[x, wild], unsmear.Normal(np.r_[sd, 1]), misfit="allow")
         likelihoods.append(prior_of(fit).log_marginal(unsmear.Observations(x, unsmear.Normal(sd))).sum())
     assert likelihoods[1] == pytest.approx(likelihoods[0], abs=1)
+
+
+@pytest.mark.parametrize("decades", [3, 6])
+def test_many_rows_of_very_unequal_precision_show_no_false_dependence(decades):
+    rng = np.random.default_rng(0)
+    theta, sd = rng.gamma(4, size=20_000), 10 ** rng.uniform(-3, decades - 3, 20_000)
+    x, error = rng.normal(theta, sd), unsmear.Normal(sd)
+    fits = (unsmear.fit(x, error, precision=precision) for precision in (None, "ignore"))
+    default, pooled = (
+        np.mean((unsmear.posterior(fit, x, error).posterior_mean.values - theta) ** 2) for fit in fits
+    )
+    assert default == pytest.approx(pooled, rel=0.01)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from scipy.special import ndtr
 
-from unsmear.arrays import Array, Indices
+from unsmear.arrays import Array, Indices, weighted_quantile
 from unsmear.conditioning.choosing import choose
 from unsmear.conditioning.levels import INFLUENTIAL, in_order, refitted
 from unsmear.conditioning.regression import Regression
@@ -59,6 +59,7 @@ def conditioned(
     pooled = cache(partial(run, estimator, problem))
     # With many rows, a quick stand-in spares the estimator a fit that strong effects would make useless.
     is_quick = problem.extent.rows > MANY_ROWS and set(estimator.location_options) <= {"null"}
+    is_quick = is_quick and (bool(problem.sample.covariates) or _suits_a_grid(problem.bins))
     guide = _on_a_grid(problem) if is_quick else pooled().distribution
     if not (problem.sample.covariates or trends_of(guide, problem.bins).is_suggestive):
         return pooled()
@@ -118,6 +119,12 @@ def _entangled(dependence: Dependence, fit: Regression) -> Dependence:
         for own in (dependence.location, dependence.log_scale)
     )
     return attrs.evolve(dependence, location=location, log_scale=log_scale)
+
+
+def _suits_a_grid(bins: Observations) -> bool:
+    """Whether the grid can resolve nearly all the rows. If not, any smooth prior would beat it, and pass for an effect."""
+    low, high = weighted_quantile(bins.centre, bins.weights, np.array([0.25, 0.75]))
+    return bool(weighted_quantile(bins.resolution, bins.weights, 0.01) > 4 * (high - low) / GRID_POINTS)
 
 
 def _on_a_grid(problem: Problem) -> Distribution:
