@@ -8,6 +8,7 @@ from typing import Self
 
 import attrs
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy.linalg import lapack
 
 import unsmear
@@ -51,11 +52,11 @@ class RawRows:
         rows = problem.rows.take(np.argsort(problem.rows.x))
         # A row beyond the support has the likelihood of one on its edge, times a constant.
         places, log_rate = np.clip(rows.x, *problem.support), np.log(np.sqrt(2) / rows.resolution)
-        middle, angles = (log_rate.min() + log_rate.max()) / 2, np.pi * (np.arange(count) + 0.5) / count
-        to_nodes = np.linalg.inv(np.polynomial.chebyshev.chebvander(np.cos(angles), count - 1)).T
-        shares = to_nodes @ np.polynomial.chebyshev.chebvander((log_rate - middle) / (half or 1), count - 1).T
+        middle, nodes = (log_rate.min() + log_rate.max()) / 2, chebpts1(count)
+        to_nodes = np.linalg.inv(chebvander(nodes, count - 1)).T
+        shares = to_nodes @ chebvander((log_rate - middle) / (half or 1), count - 1).T
         factors = []
-        for rate in np.exp(middle + half * np.cos(angles)):
+        for rate in np.exp(middle + half * nodes):
             fall = np.minimum(rate * np.diff(places), 300)
             # Tied rows make the matrix singular. The tiny term keeps its factors finite.
             factors.append((np.append(1 / (1e-200 - np.expm1(-2 * fall)), 1), -np.exp(-fall)))

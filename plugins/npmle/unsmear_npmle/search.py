@@ -8,6 +8,7 @@ from unsmear_npmle.peaks import Interpolator, climb, local_maxima, neighbours
 
 # Caps the matrix of kinks by rows at about 100 MB. Up to 3,000 rows, every kink is a candidate.
 MOST_ENTRIES = 12_000_000
+# A revisited segment ends this many times inside the slack, or its neighbours would upset it again.
 SPARE = 4
 
 
@@ -49,8 +50,8 @@ class Search:
             balanced = mass @ (likelihood @ pull) >= (1 - slack) * mass.sum()
             if (height.max() <= 1 + slack and balanced) or done == rounds:
                 break
-            # A segment that is being revisited must end with room to spare, or its neighbours would upset it again.
-            slack /= SPARE if revisited and not done else 1
+            if revisited and done == 0:
+                slack /= SPARE
             new = peak[height > 1 + slack / 2]
             location, mass = np.concatenate([location, new]), np.concatenate([mass, np.zeros_like(new)])
             likelihood = np.concatenate([likelihood, objective.likelihood(new)])

@@ -13,6 +13,7 @@ CELLS_BY_BOUND = 4
 FEWEST_CELLS, MOST_CELLS = 120, 300
 # Halving fades out over this many cells on each side, so that the widths still change smoothly.
 FADE = 4
+# Where a step that is too wide is divided, as shares of it.
 PARTS = np.arange(1, 8) / 8
 
 
@@ -26,7 +27,7 @@ def cell_edges(
     """
     origin = quantiles[len(quantiles) // 2]
     centres, (lower, upper) = quantiles - origin, np.subtract(ends, origin)
-    padded = np.concatenate([2 * centres[0] - centres[2:0:-1], centres, 2 * centres[-1] - centres[-2:-4:-1]])
+    padded = np.pad(centres, 2, mode="reflect", reflect_type="odd")
     widths = np.maximum(padded[4:] - padded[:-4], finest)
     middle, bulk = (centres[0] + centres[-1]) / 2, max(np.ptp(centres) / 2, finest)
 
